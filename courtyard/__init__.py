@@ -5,37 +5,37 @@ lazy from courtyard.collection.collect import collect_trials
 lazy from courtyard.collection.learn_policy import learn_policy, validate_policy_learner
 lazy from courtyard.collection.rounds import Round, learn_in_rounds
 lazy from courtyard.decision.mpc import MPC
-lazy from courtyard.environment.environment import Environment, EnvironmentState, TimeStep
-lazy from courtyard.environment.experiment import Experiment
-lazy from courtyard.environment.launch import Launch
-lazy from courtyard.environment.launcher import Launcher
-lazy from courtyard.environment.physics import step
-lazy from courtyard.environment.sensor import Readings
-lazy from courtyard.environment.task import DOCK, MAZE, MAZE_WORLD, ControlTask, Task
-lazy from courtyard.environment.world import World
+lazy from courtyard.ball.environment import Environment, EnvironmentState, TimeStep
+lazy from courtyard.experiment import Experiment
+lazy from courtyard.ball.launch import Launch
+lazy from courtyard.ball.launcher import Launcher
+lazy from courtyard.ball.physics import step
+lazy from courtyard.ball.sensor import Readings
+lazy from courtyard.ball.task import DOCK, MAZE, MAZE_WORLD, ControlTask, Task
+lazy from courtyard.ball.world import World
 lazy from courtyard.errors import ArgumentError, InputError
-lazy from courtyard.estimators.fits import friction_fit, line_fit
-lazy from courtyard.estimators.kalman import Kalman, kalman
-lazy from courtyard.estimators.particle import Particle
+lazy from courtyard.ball.estimators.fits import friction_fit, line_fit
+lazy from courtyard.ball.estimators.kalman import Kalman, kalman
+lazy from courtyard.ball.estimators.particle import Particle
 lazy from courtyard.estimators.particle_filter import ParticleFilter
-lazy from courtyard.estimators.privileged import noisy_position, noisy_velocity, true_state
+lazy from courtyard.ball.estimators.privileged import noisy_position, noisy_velocity, true_state
 lazy from courtyard.estimators.raw_readings import RawReadings, raw_readings
-lazy from courtyard.estimators.two_readings import two_readings
+lazy from courtyard.ball.estimators.two_readings import two_readings
 lazy from courtyard.evaluation.accumulator import Accumulator, Curve
-lazy from courtyard.evaluation.baselines import Baselines, evaluate_control_baselines, trial_and_error
+lazy from courtyard.ball.nudge.baselines import Baselines, evaluate_control_baselines, trial_and_error
 lazy from courtyard.evaluation.diagnosis import ControlDiagnosis, Diagnosis, diagnose
 lazy from courtyard.evaluation.episode_scene import EpisodeScene, play_episode
 lazy from courtyard.evaluation.evaluate import Chunk, Result, Setting, evaluate, evaluate_chunks, validate_agent
-lazy from courtyard.evaluation.scene import Scene, play
-lazy from courtyard.evaluation.single_decision import BatchResult, evaluate_batch
+lazy from courtyard.ball.nudge.scene import Scene, play
+lazy from courtyard.ball.nudge.evaluator import BatchResult, evaluate_batch
 lazy from courtyard.evaluation.statistics import Difference, compare
-lazy from courtyard.models.closed_form import closed_form
-lazy from courtyard.models.ending_net import EndingNet
+lazy from courtyard.ball.models.closed_form import closed_form
+lazy from courtyard.ball.models.ending_net import EndingNet
 lazy from courtyard.models.ensemble import Ensemble
-lazy from courtyard.models.fitted_physics import FittedPhysics
-lazy from courtyard.models.latent import Latent
-lazy from courtyard.models.simulator import simulator
-lazy from courtyard.models.step_net import StepNet
+lazy from courtyard.ball.models.fitted_physics import FittedPhysics
+lazy from courtyard.ball.models.latent import Latent
+lazy from courtyard.ball.models.simulator import simulator
+lazy from courtyard.ball.models.step_net import StepNet
 lazy from courtyard.planners.cem import CEM, DiagonalCEM
 lazy from courtyard.planners.evolution import evolution
 lazy from courtyard.planners.gradient import Gradient
@@ -60,12 +60,12 @@ lazy from courtyard.protocols import (
     Trajectories,
     TrajectoryScore,
 )
-lazy from courtyard.scores.cautious import Cautious
-lazy from courtyard.scores.chance import Chance
-lazy from courtyard.scores.miss import miss
-lazy from courtyard.scores.path_cost import PathCost
-lazy from courtyard.scores.time_to_dock import TimeToDock
-lazy from courtyard.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+lazy from courtyard.ball.scores.cautious import Cautious
+lazy from courtyard.ball.scores.chance import Chance
+lazy from courtyard.ball.scores.miss import miss
+lazy from courtyard.ball.scores.path_cost import PathCost
+lazy from courtyard.ball.scores.time_to_dock import TimeToDock
+lazy from courtyard.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 lazy from courtyard.training.experience import Experience, RealEpisodes
 lazy from courtyard.training.imagined_episodes import ImaginedEpisodes
 lazy from courtyard.training.learn import learn, validate_learner

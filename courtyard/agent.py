@@ -9,16 +9,16 @@ import jax
 from courtyard._internal.arrays import Scalar
 from courtyard.decision.estimation import is_filter, is_latent
 from courtyard.decision.mpc import MPC
-from courtyard.decision.nudge import is_policy
+from courtyard.ball.nudge.search import is_policy
 from courtyard.decision.prediction import is_dynamics
-from courtyard.environment.task import AnyTask, ControlTask
-from courtyard.environment.world import World, validate_world
+from courtyard.ball.task import AnyTask, ControlTask
+from courtyard.ball.world import World, validate_world
 from courtyard.errors import ArgumentError, InputError
-from courtyard.estimators.kalman import kalman
-from courtyard.models.simulator import simulator
+from courtyard.ball.estimators.kalman import kalman
+from courtyard.ball.models.simulator import simulator
 from courtyard.planners.shooting import shooting
 from courtyard.protocols import Known, Privileged
-from courtyard.scores.miss import miss
+from courtyard.ball.scores.miss import miss
 from courtyard.training.trained import Trained
 
 _PROTOCOL_METHODS = {

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from courtyard.environment.world import DT
+from courtyard.ball.world import DT
 from courtyard.errors import InputError
 
 

@@ -2,15 +2,15 @@
 
 from courtyard.agent import Agent
 from courtyard.decision.mpc import MPC
-from courtyard.estimators.particle import Particle
-from courtyard.estimators.privileged import true_state
-from courtyard.models.simulator import simulator
+from courtyard.ball.estimators.particle import Particle
+from courtyard.ball.estimators.privileged import true_state
+from courtyard.ball.models.simulator import simulator
 from courtyard.planners.cem import DiagonalCEM
 from courtyard.planners.evolution import evolution
 from courtyard.planners.shooting import shooting
-from courtyard.scores.chance import Chance
-from courtyard.scores.path_cost import PathCost
-from courtyard.scores.time_to_dock import TimeToDock
+from courtyard.ball.scores.chance import Chance
+from courtyard.ball.scores.path_cost import PathCost
+from courtyard.ball.scores.time_to_dock import TimeToDock
 
 BEST = Agent(Particle(), simulator, evolution, Chance())
 """The agent of `agent=best`, for the nudge task. Give it `k=256`."""

@@ -12,8 +12,8 @@ import numpy as np
 
 import courtyard as cy
 from courtyard import economics
-from courtyard.environment.physics import compute_reach
-from courtyard.environment.world import DT
+from courtyard.ball.physics import compute_reach
+from courtyard.ball.world import DT
 
 type Figure = tuple[str, str, float]  # its name, the value as published, and ours
 

@@ -14,16 +14,16 @@ from courtyard._internal.distributions import sample_disc, sample_normals
 from courtyard._internal.rng import Draws, Purpose, create_draws
 from courtyard._internal.validation import MAX_SEED, validate_integer, validate_number
 from courtyard.agent import Agent
-from courtyard.decision.closed_loop import run_episode
-from courtyard.environment.environment import Environment
-from courtyard.environment.experiment import Experiment
-from courtyard.environment.launch import compute_real_path, draw_launch
-from courtyard.environment.sensor import mask_hidden, read_sensor
-from courtyard.environment.speed_limit import validate_reachable_speed
-from courtyard.environment.task import Task
-from courtyard.estimators.privileged import true_state
+from courtyard.decision.episode import run_episode
+from courtyard.ball.environment import Environment
+from courtyard.experiment import Experiment
+from courtyard.ball.launch import compute_real_path, draw_launch
+from courtyard.ball.sensor import mask_hidden, read_sensor
+from courtyard.ball.speed_limit import validate_reachable_speed
+from courtyard.ball.task import Task
+from courtyard.ball.estimators.privileged import true_state
 from courtyard.evaluation.chunking import get_chunk_indices, get_chunk_size, get_lane_count
-from courtyard.evaluation.single_decision import DrawnChunk
+from courtyard.ball.nudge.evaluator import DrawnChunk
 from courtyard.policies.baselines import RandomActions
 from courtyard.training.trial_checks import validate_trial_count
 from courtyard.training.trials import Trials

@@ -11,10 +11,10 @@ from courtyard._internal.rng import Purpose, create_draws
 from courtyard._internal.validation import MAX_SEED, MAX_TRIALS, validate_integer
 from courtyard.agent import Agent
 from courtyard.collection.collect import collect_trials
-from courtyard.decision.nudge import apply_policy
-from courtyard.environment.environment import Environment
-from courtyard.environment.experiment import Experiment
-from courtyard.environment.sensor import Readings
+from courtyard.ball.nudge.search import apply_policy
+from courtyard.ball.environment import Environment
+from courtyard.experiment import Experiment
+from courtyard.ball.sensor import Readings
 from courtyard.errors import InputError
 from courtyard.protocols import Belief, Known, Privileged
 from courtyard.training.experience import ExploringPolicy, RealEpisodes

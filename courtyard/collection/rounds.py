@@ -10,8 +10,8 @@ import numpy as np
 from courtyard._internal.validation import validate_integer
 from courtyard.agent import Agent
 from courtyard.collection.collect import collect_trials
-from courtyard.environment.experiment import Experiment
-from courtyard.environment.task import ControlTask
+from courtyard.experiment import Experiment
+from courtyard.ball.task import ControlTask
 from courtyard.policies.exploration import PersistentRandomActions
 from courtyard.training.learn import learn, validate_learner
 from courtyard.training.learner import Learner, Report, ignore_report

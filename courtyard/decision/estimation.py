@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Key
-from courtyard.environment.launch import Launch
-from courtyard.environment.sensor import Readings, read_sensor
-from courtyard.environment.world import World
+from courtyard.ball.launch import Launch
+from courtyard.ball.sensor import Readings, read_sensor
+from courtyard.ball.world import World
 from courtyard.errors import InputError
 from courtyard.protocols import Belief, Filter, Known, Privileged
 from courtyard.protocols.checks import require_shape

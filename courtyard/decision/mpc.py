@@ -14,7 +14,7 @@ from courtyard._internal.distributions import sample_normals
 from courtyard._internal.rng import create_fast_stream
 from courtyard._internal.validation import validate_boolean, validate_integer, validate_number
 from courtyard.decision.estimation import select_planning_states
-from courtyard.decision.nudge import run_planner
+from courtyard.ball.nudge.search import run_planner
 from courtyard.decision.prediction import get_model_width, sample_trajectories
 from courtyard.protocols import Belief, Known, Search, Trajectories
 from courtyard.protocols.checks import require_shape

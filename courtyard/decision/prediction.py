@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 
 from courtyard._internal.arrays import Action, Key, Plan, Positions
 from courtyard.decision.estimation import is_latent
-from courtyard.environment.rollout import scan_states
+from courtyard.ball.rollout import scan_states
 from courtyard.protocols import Known
 from courtyard.protocols.checks import require_shape
 

@@ -6,7 +6,7 @@ import equinox as eqx
 
 from courtyard._internal.arrays import Key
 from courtyard.decision.estimation import run_filter
-from courtyard.environment.sensor import Readings
+from courtyard.ball.sensor import Readings
 from courtyard.protocols import Filter, Known
 
 

@@ -6,8 +6,8 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Position
 from courtyard._internal.validation import validate_integer
-from courtyard.environment.sensor import Readings
-from courtyard.environment.task import ControlTask
+from courtyard.ball.sensor import Readings
+from courtyard.ball.task import ControlTask
 from courtyard.estimators.base import CallableFilter
 from courtyard.protocols import Known
 

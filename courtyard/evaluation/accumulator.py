@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from courtyard.evaluation.fixed_point import sum_exactly
+from courtyard.ball.nudge.fixed_point import sum_exactly
 from courtyard.evaluation.statistics import compute_wilson_interval
 
 CLAIM_BINS = 10

@@ -6,13 +6,13 @@ import numpy as np
 
 from courtyard._internal.backend import get_tuning
 from courtyard.agent import Agent
-from courtyard.decision.nudge import CLAIM_SAMPLE_COUNT
+from courtyard.ball.nudge.search import CLAIM_SAMPLE_COUNT
 from courtyard.decision.prediction import count_process_noise_samples, get_model_width
-from courtyard.environment.experiment import Experiment
-from courtyard.environment.task import ControlTask
-from courtyard.environment.world import World
+from courtyard.experiment import Experiment
+from courtyard.ball.task import ControlTask
+from courtyard.ball.world import World
 from courtyard.errors import InputError
-from courtyard.evaluation.fixed_point import MAX_TERM_COUNT
+from courtyard.ball.nudge.fixed_point import MAX_TERM_COUNT
 
 MIN_CHUNK_SIZE = 24  # a sequential planner has only the launches to vectorise over
 MAX_LANES_PER_LAUNCH = 16_000_000

@@ -11,19 +11,19 @@ from courtyard._internal.validation import MAX_K, validate_integer
 from courtyard.agent import Agent
 from courtyard.decision.estimation import is_latent
 from courtyard.decision.mpc import MAX_HORIZON
-from courtyard.decision.nudge import is_policy
-from courtyard.environment.experiment import Experiment
-from courtyard.environment.task import ControlTask
-from courtyard.environment.world import World
+from courtyard.ball.nudge.search import is_policy
+from courtyard.experiment import Experiment
+from courtyard.ball.task import ControlTask
+from courtyard.ball.world import World
 from courtyard.estimators.particle_filter import ParticleFilter
-from courtyard.estimators.privileged import true_state
+from courtyard.ball.estimators.privileged import true_state
 from courtyard.evaluation import stages
 from courtyard.evaluation.chunking import get_chunk_indices, get_chunk_size
 from courtyard.evaluation.evaluate import Setting, evaluate_chunks, validate_settings
-from courtyard.evaluation.single_decision import DrawnChunk, compile_stage
+from courtyard.ball.nudge.evaluator import DrawnChunk, compile_stage
 from courtyard.evaluation.streaming import map_chunks
-from courtyard.models.closed_form import ClosedForm, has_closed_form
-from courtyard.models.simulator import simulator
+from courtyard.ball.models.closed_form import ClosedForm, has_closed_form
+from courtyard.ball.models.simulator import simulator
 
 
 class Diagnosis(NamedTuple):

@@ -9,18 +9,18 @@ from courtyard._internal.backend import jit
 from courtyard._internal.rng import Draws
 from courtyard._internal.validation import validate_integer
 from courtyard.agent import Agent
-from courtyard.decision.closed_loop import Decision, run_episode
+from courtyard.decision.episode import Decision, run_episode
 from courtyard.decision.estimation import decode_belief, is_latent
-from courtyard.environment.environment import Environment
-from courtyard.environment.experiment import Experiment
-from courtyard.environment.sensor import mask_hidden
-from courtyard.environment.task import ControlTask
-from courtyard.environment.world import World
+from courtyard.ball.environment import Environment
+from courtyard.experiment import Experiment
+from courtyard.ball.sensor import mask_hidden
+from courtyard.ball.task import ControlTask
+from courtyard.ball.world import World
 from courtyard.errors import ArgumentError
 from courtyard.evaluation.chunking import get_lane_count
 from courtyard.evaluation.closed_loop import PlanRecord, replay_plans
 from courtyard.evaluation.evaluate import Setting, validate_settings
-from courtyard.evaluation.scene import pad_velocities
+from courtyard.ball.nudge.scene import pad_velocities
 
 
 class EpisodeScene(NamedTuple):

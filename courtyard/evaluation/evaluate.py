@@ -10,14 +10,14 @@ import numpy as np
 from courtyard._internal.backend import require_concrete
 from courtyard._internal.validation import validate_sigma
 from courtyard.agent import Agent
-from courtyard.decision.closed_loop import run_episode
-from courtyard.environment.environment import Environment
-from courtyard.environment.experiment import Experiment
-from courtyard.environment.task import ControlTask
+from courtyard.decision.episode import run_episode
+from courtyard.ball.environment import Environment
+from courtyard.experiment import Experiment
+from courtyard.ball.task import ControlTask
 from courtyard.evaluation.accumulator import Accumulator, Curve
 from courtyard.evaluation.chunking import get_chunk_indices, get_chunk_size
 from courtyard.evaluation.closed_loop import ChunkOfEpisodes
-from courtyard.evaluation.single_decision import DrawnChunk
+from courtyard.ball.nudge.evaluator import DrawnChunk
 from courtyard.evaluation.streaming import map_chunks, map_from_both_ends
 
 

@@ -12,7 +12,7 @@ from courtyard._internal.arrays import Action, Key, State
 from courtyard._internal.distributions import sample_normals
 from courtyard._internal.rng import create_fast_stream
 from courtyard._internal.validation import validate_integer
-from courtyard.environment.world import HIGH, LOW
+from courtyard.ball.world import HIGH, LOW
 from courtyard.protocols import Known
 from courtyard.training.learner import Learner, Report
 from courtyard.training.optimization import train_ensemble, validate_schedule

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from courtyard._internal.arrays import Action, Key, Scalar
 from courtyard._internal.distributions import sample_disc
 from courtyard._internal.rng import create_fast_stream
-from courtyard.environment.sensor import Readings
+from courtyard.ball.sensor import Readings
 from courtyard.protocols import Belief, Known
 
 REPEAT_PROBABILITY = 0.75

@@ -11,9 +11,9 @@ import equinox as eqx
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Positions, State
-from courtyard.environment.launch import Launch
-from courtyard.environment.sensor import Readings
-from courtyard.environment.task import ControlTask, Task
+from courtyard.ball.launch import Launch
+from courtyard.ball.sensor import Readings
+from courtyard.ball.task import ControlTask, Task
 from courtyard.protocols.records import Belief, Known, Trace, Trajectories
 from courtyard.protocols.search import Search
 

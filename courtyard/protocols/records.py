@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from jaxtyping import Array, Float
 
 from courtyard._internal.arrays import Plan, Scalar
-from courtyard.environment.world import World
+from courtyard.ball.world import World
 
 BELIEF_SAMPLE_COUNT = 192  # up to 128 to plan on, and 64 more for an unbiased claim
 

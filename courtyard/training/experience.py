@@ -12,11 +12,11 @@ from courtyard._internal.arrays import Action, Key, clip_norm
 from courtyard._internal.backend import jit
 from courtyard._internal.rng import Draws
 from courtyard._internal.validation import validate_integer
-from courtyard.decision.closed_loop import Decision, run_episode
+from courtyard.decision.episode import Decision, run_episode
 from courtyard.decision.estimation import estimate_belief
-from courtyard.environment.environment import Environment
-from courtyard.environment.launch import compute_real_ending, draw_launch
-from courtyard.environment.task import Task
+from courtyard.ball.environment import Environment
+from courtyard.ball.launch import compute_real_ending, draw_launch
+from courtyard.ball.task import Task
 from courtyard.errors import InputError
 from courtyard.protocols import Belief, Known
 from courtyard.protocols.checks import require_shape

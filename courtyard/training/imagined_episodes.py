@@ -11,8 +11,8 @@ from courtyard._internal.arrays import Key, clip_norm
 from courtyard._internal.backend import jit
 from courtyard.decision.estimation import is_filter, is_latent, run_filter, validate_belief
 from courtyard.decision.prediction import bind_model
-from courtyard.environment.sensor import Readings
-from courtyard.environment.task import Task
+from courtyard.ball.sensor import Readings
+from courtyard.ball.task import Task
 from courtyard.protocols import Belief, Known
 from courtyard.training.experience import Experience, ExploringPolicy
 from courtyard.training.learner import Params

@@ -9,8 +9,8 @@ import numpy as np
 
 from courtyard._internal.backend import get_tuning, require_concrete
 from courtyard._internal.validation import MAX_SEED, validate_integer, validate_sigma
-from courtyard.environment.task import AnyTask, ControlTask, Task
-from courtyard.environment.world import World, validate_world
+from courtyard.ball.task import AnyTask, ControlTask, Task
+from courtyard.ball.world import World, validate_world
 from courtyard.errors import InputError
 from courtyard.protocols import Known
 from courtyard.training.learner import Learner, Params, Report, ignore_report

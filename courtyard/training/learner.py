@@ -8,7 +8,7 @@ import equinox as eqx
 import jax
 
 from courtyard._internal.arrays import Key
-from courtyard.environment.world import World
+from courtyard.ball.world import World
 from courtyard.errors import InputError
 from courtyard.protocols import Known
 from courtyard.training.trial_checks import MAX_TRIAL_STEPS

@@ -11,8 +11,8 @@ from courtyard._internal.arrays import Key
 from courtyard._internal.backend import jit
 from courtyard.decision.estimation import is_latent, run_filter, validate_belief
 from courtyard.decision.prediction import bind_model, get_model_width, is_dynamics, sample_trajectories
-from courtyard.environment.sensor import Readings
-from courtyard.environment.task import Task
+from courtyard.ball.sensor import Readings
+from courtyard.ball.task import Task
 from courtyard.protocols import Known
 from courtyard.training.trial_checks import fill_actions
 from courtyard.training.trials import Trials

@@ -10,8 +10,8 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, State
 from courtyard.decision.prediction import is_dynamics, sample_final_positions
-from courtyard.environment.physics import apply_impulse
-from courtyard.environment.world import World
+from courtyard.ball.physics import apply_impulse
+from courtyard.ball.world import World
 from courtyard.errors import InputError
 from courtyard.protocols import Known
 from courtyard.training.learner import Params

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from courtyard._internal.validation import MAX_TRIALS, validate_integer
-from courtyard.environment.task import AnyTask, Task
-from courtyard.environment.world import DT, FLOOR
+from courtyard.ball.task import AnyTask, Task
+from courtyard.ball.world import DT, FLOOR
 from courtyard.errors import InputError
 from courtyard.training.trials import Trials
 

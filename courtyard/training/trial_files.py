@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from courtyard._internal.files import read_arrays, write_arrays
-from courtyard.environment.task import AnyTask
+from courtyard.ball.task import AnyTask
 from courtyard.errors import InputError
 from courtyard.training.trial_checks import validate_trials
 from courtyard.training.trials import Trials

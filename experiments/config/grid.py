@@ -5,7 +5,7 @@ from itertools import islice, product
 from typing import Any
 
 import courtyard as cy
-from courtyard.decision.nudge import is_policy
+from courtyard.ball.nudge.search import is_policy
 from experiments.config.records import COMPONENT_GROUPS, Label
 from experiments.config.saved import SavedComponent
 from experiments.config.schema import RunConfig

@@ -19,7 +19,7 @@ from pydantic import (
 import courtyard as cy
 from courtyard._internal import validation
 from courtyard.decision.mpc import MAX_HORIZON
-from courtyard.environment.world import validate_world
+from courtyard.ball.world import validate_world
 from courtyard.errors import ArgumentError
 from experiments.config.errors import convert_validation_error, name_config_keys
 from experiments.config.keys import flatten_config, format_unknown_name

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import courtyard as cy
-from courtyard.environment.world import FLOOR
+from courtyard.ball.world import FLOOR
 from experiments.explorer.controls import Choice, Number
 
 SIGMA = Number(

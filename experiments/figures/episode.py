@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from courtyard import EpisodeScene
-from courtyard.environment.world import FLOOR
+from courtyard.ball.world import FLOOR
 from experiments.figures.scene import BELIEF_COLOR, IMAGINED_COLOR, REAL_COLOR, draw_floor
 from experiments.figures.style import BLACK, PaperFigure, add_axes, add_legend, set_labels
 

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from courtyard.evaluation.baselines import MAX_BASELINE_TRIALS
+from courtyard.ball.nudge.baselines import MAX_BASELINE_TRIALS
 from experiments.config.records import TrainingRecord
 from experiments.figures.panels import name_agent
 from experiments.figures.style import (

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 import courtyard as cy
-from courtyard.decision.nudge import is_policy
+from courtyard.ball.nudge.search import is_policy
 from courtyard.evaluation.accumulator import Accumulator
-from courtyard.evaluation.baselines import Baselines
+from courtyard.ball.nudge.baselines import Baselines
 from courtyard.evaluation.diagnosis import ControlDiagnosis, Diagnosis
 from courtyard.evaluation.evaluate import Result
 from experiments.config.records import Label, TrainingRecord

@@ -8,7 +8,7 @@ import pandas as pd
 
 from courtyard import economics
 from courtyard.evaluation.accumulator import CLAIM_BINS, Accumulator
-from courtyard.evaluation.baselines import MAX_BASELINE_TRIALS, Baselines
+from courtyard.ball.nudge.baselines import MAX_BASELINE_TRIALS, Baselines
 from courtyard.evaluation.diagnosis import ControlDiagnosis, Diagnosis
 from courtyard.evaluation.evaluate import Result
 from courtyard.evaluation.statistics import compare, compute_paired_difference

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import courtyard as cy
-from courtyard.evaluation.single_decision import DrawnChunk
+from courtyard.ball.nudge.evaluator import DrawnChunk
 
 
 @pytest.fixture(scope="session")

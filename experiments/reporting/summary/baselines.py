@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from courtyard import economics
-from courtyard.evaluation.baselines import MAX_BASELINE_TRIALS
+from courtyard.ball.nudge.baselines import MAX_BASELINE_TRIALS
 from experiments.reporting.measurements import Measurements
 from experiments.reporting.tables import CONFIDENCE
 from experiments.reporting.text import format_interval, format_number, format_paragraphs, format_percent, format_table

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import courtyard as cy
-from courtyard.environment.launch import draw_launch
+from courtyard.ball.launch import draw_launch
 
 EXPERIMENT = cy.Experiment(launches=64, k=1, seed=3)
 CONTROL_EXPERIMENT = cy.Experiment(launches=4, k=1, seed=3, task=cy.ControlTask(max_steps=6))

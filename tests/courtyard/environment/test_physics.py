@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import courtyard as cy
-from courtyard.environment import posts
-from courtyard.environment.physics import apply_impulse
-from courtyard.environment.rollout import sample_jolt_noise, simulate_ending_fast, simulate_path
-from courtyard.environment.world import validate_world
+from courtyard.ball import posts
+from courtyard.ball.physics import apply_impulse
+from courtyard.ball.rollout import sample_jolt_noise, simulate_ending_fast, simulate_path
+from courtyard.ball.world import validate_world
 
 
 def sample_states(count, speed):

@@ -6,7 +6,7 @@ import pytest
 from filterpy.kalman import KalmanFilter
 
 import courtyard as cy
-from courtyard.environment.sensor import read_sensor
+from courtyard.ball.sensor import read_sensor
 
 ESTIMATORS = {
     **{name: getattr(cy, name) for name in ("true_state", "noisy_position", "noisy_velocity", "two_readings")},

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import courtyard as cy
-from courtyard.decision.closed_loop import run_episode
-from courtyard.decision.nudge import search_nudge
+from courtyard.decision.episode import run_episode
+from courtyard.ball.nudge.search import search_nudge
 
 MAZE = cy.Experiment(80, 25, 7, cy.MAZE_WORLD, cy.MAZE)
 DOCK = cy.Experiment(24, 25, 7, task=cy.DOCK)

@@ -3,8 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from courtyard.evaluation.fixed_point import from_digits, sum_exactly, to_digits
-from courtyard.evaluation.running_best import fold_picks, index_picks
+from courtyard.ball.nudge.fixed_point import from_digits, sum_exactly, to_digits
+from courtyard.ball.nudge.running_best import fold_picks, index_picks
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import courtyard as cy
-from courtyard.models.latent_loss import create_dataset
-from courtyard.models.latent_network import MIN_PROCESS_VARIANCE, POSITION_SCALE, LatentNetwork
+from courtyard.ball.models.latent_loss import create_dataset
+from courtyard.ball.models.latent_network import MIN_PROCESS_VARIANCE, POSITION_SCALE, LatentNetwork
 
 LEARNER = cy.Latent(latent_size=3, transition_hidden=2, decoder_hidden=2, steps=5)
 EXPERIMENT = cy.Experiment(launches=6, k=4, seed=11)

@@ -7,7 +7,7 @@ import courtyard as cy
 from courtyard._internal.arrays import compute_norm
 from courtyard._internal.distributions import sample_disc
 from courtyard._internal.rng import Mulberry
-from courtyard.decision.nudge import create_nudge_search
+from courtyard.ball.nudge.search import create_nudge_search
 
 PLANNERS = {
     "shooting": cy.shooting,

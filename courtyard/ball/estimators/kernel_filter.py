@@ -1,0 +1,117 @@
+"""A recursive particle filter whose particles are Gaussian kernels.
+
+Without jolts, resampling alone would leave copies of one particle. So each particle stands for a kernel with a share
+of the cloud's covariance, and the cloud is shrunk to keep its variance (Liu and West). A reading weighs each kernel
+and moves it by a Kalman gain, which also keeps a precise sensor from collapsing the cloud.
+"""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from courtyard._internal.arrays import Action, Key, Scalar
+from courtyard.ball.shapes import States
+from courtyard._internal.distributions import resample_indices, sample_lattice_uniforms, sample_normals
+from courtyard._internal.rng import Mulberry, create_fast_stream
+from courtyard._internal.validation import validate_integer, validate_number
+from courtyard.ball.physics import advance, apply_impulse
+from courtyard.ball.sensor import Readings
+from courtyard.estimators.base import CallableFilter
+from courtyard.ball.estimators.particle import MIN_SIGMA, compute_curtain_violation
+from courtyard.protocols import Belief, Known
+
+OUTLIER_THRESHOLD = 20.0  # a squared Mahalanobis distance that one reading in 22,000 exceeds by chance
+RECOVERY_COVARIANCE = np.kron([[2.0, 3.0], [3.0, 18.0]], np.eye(2))  # of the state, per m² of unexplained error
+EDGE_SOFTNESS = 0.7  # the width of the curtain's edge, in a kernel's standard deviations
+
+
+class ParticleFilter(CallableFilter):
+    """Follows the assumed world's `step` through walls and posts, and takes "not seen" as evidence.
+
+    Attributes:
+        particles: The number of particles, which are also the belief's samples.
+        bandwidth: A kernel's standard deviation, as a share of the cloud's.
+    """
+
+    particles: int = eqx.field(default=256, static=True)
+    bandwidth: Scalar = 0.35
+
+    def __post_init__(self) -> None:
+        self.particles = validate_integer("particles", self.particles, 64, 65_536)
+        self.bandwidth = validate_number("bandwidth", self.bandwidth, 0.01, 1)
+
+    @property
+    def width(self) -> int:
+        """The memory of one episode, in simulator rollouts."""
+        return 4 * self.particles
+
+    def init(self, reading: Readings, known: Known, key: Key) -> States:
+        """Draw particles from the launcher, and condition them on the first reading."""
+        stream = create_fast_stream(key)
+        particles = jax.vmap(known.task.launcher.compute_state, 1)(sample_lattice_uniforms(stream, self.particles, 4))
+        return self._absorb_reading(particles, reading, known, stream.skip(4))
+
+    def update(self, carry: States, previous_action: Action, reading: Readings, known: Known, key: Key) -> States:
+        """Step each particle, then condition on `reading`."""
+        stream = create_fast_stream(key)
+        jolt_noise = sample_normals(stream, 0, 2 * self.particles).reshape(-1, 2)
+        move = jax.vmap(lambda state, noise: advance(apply_impulse(state, previous_action), known.world, noise))
+        return self._absorb_reading(move(carry, jolt_noise), reading, known, stream.skip(4 * self.particles))
+
+    def get_belief(self, carry: States, known: Known, key: Key) -> Belief:
+        """Return the particles and their mean."""
+        return Belief(carry.mean(axis=0), carry)
+
+    def _absorb_reading(self, particles: States, reading: Readings, known: Known, stream: Mulberry) -> States:
+        mean, covariance = _compute_moments(particles, jnp.full(self.particles, 1 / self.particles))
+        centres, kernel = mean + jnp.sqrt(1 - self.bandwidth**2) * (particles - mean), self.bandwidth**2 * covariance
+        sigma = jnp.maximum(known.sigma, MIN_SIGMA)
+        innovations = jnp.where(reading.visible, reading.positions - centres[:, :2], 0)
+        violations = compute_curtain_violation(centres[:, 0], reading.visible, known.world)
+
+        # If no particle explains the reading, as after a bounce that all of them missed, the kernels widen.
+        distances = _compute_squared_distances(innovations, kernel[:2, :2] + sigma**2 * jnp.eye(2))
+        excess = jnp.maximum(1 - OUTLIER_THRESHOLD / jnp.maximum(distances.min(), 1), 0)
+        unexplained = excess * (innovations[jnp.argmin(distances)] ** 2).sum() + violations.min() ** 2
+        kernel = kernel + unexplained * RECOVERY_COVARIANCE
+
+        predicted = kernel[:2, :2] + sigma**2 * jnp.eye(2)
+        gain = reading.visible * kernel[:, :2] @ _invert(predicted)
+        edge_variance = EDGE_SOFTNESS**2 * kernel[0, 0] + MIN_SIGMA**2
+        weights = jax.nn.softmax(
+            -(_compute_squared_distances(innovations, predicted) + violations**2 / edge_variance) / 2
+        )
+        centres = centres + innovations @ gain.T
+        # A square root of each kernel's new covariance, in Joseph's form, which stays positive in float32.
+        scale = jnp.hstack([(jnp.eye(4) - gain @ jnp.eye(2, 4)) @ _factorise(kernel), sigma * gain])
+        noise = sample_normals(stream, 1, 6 * self.particles).reshape(-1, 6)
+        samples = centres[resample_indices(weights, stream, self.particles)] + noise @ scale.T
+        mean, covariance = _compute_moments(centres, weights)
+        return _match_moments(samples, mean, covariance + scale @ scale.T)
+
+
+def _compute_moments(points: States, weights: Array) -> tuple[Array, Array]:
+    mean = points[0] + weights @ (points - points[0])  # a tight cloud would lose its spread to rounding
+    return mean, (points - mean).T * weights @ (points - mean)
+
+
+def _factorise(covariance: Array) -> Array:
+    return jnp.linalg.cholesky(covariance * (1 + 1e-5 * jnp.eye(4)) + 1e-12 * jnp.eye(4))
+
+
+def _match_moments(samples: States, mean: Array, covariance: Array) -> States:
+    """Remove the sampling error from the first two moments, where it would accumulate from step to step."""
+    sample_mean, sample_covariance = _compute_moments(samples, jnp.full(len(samples), 1 / len(samples)))
+    transform = jax.lax.linalg.triangular_solve(_factorise(sample_covariance), _factorise(covariance), lower=True)
+    return mean + (samples - sample_mean) @ transform.T
+
+
+def _invert(matrix: Array) -> Array:
+    (a, b), (c, d) = matrix
+    return jnp.array([[d, -b], [-c, a]]) / (a * d - b * c)
+
+
+def _compute_squared_distances(innovations: Array, covariance: Array) -> Array:
+    return (innovations @ _invert(covariance) * innovations).sum(axis=1)

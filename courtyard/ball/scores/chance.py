@@ -1,0 +1,37 @@
+"""The chance of success, as a cost."""
+
+from typing import ClassVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from courtyard._internal.arrays import Scalar
+from courtyard.ball.shapes import Positions
+from courtyard._internal.validation import validate_integer, validate_number
+from courtyard.ball.task import Task
+
+
+class Chance(eqx.Module):
+    """Minus the log of the share of endings that win.
+
+    Attributes:
+        samples: The number of the belief's samples to predict from. A belief with fewer, but more than one, is refused.
+        softness: The blur of the goal's edge, as a share of its radius. It breaks ties and gives planners a gradient.
+    """
+
+    samples: int = eqx.field(default=64, static=True)
+    softness: Scalar = 0.1
+    lower_bound: ClassVar[float] = 0.0
+
+    def __post_init__(self) -> None:
+        self.samples = validate_integer("samples", self.samples, 1, 4096)
+        self.softness = validate_number("softness", self.softness, 0.001, 1)
+
+    def __call__(self, endings: Positions, task: Task) -> Array:
+        """Return the cost of `endings`, shape (n, 2)."""
+        outside = (task.miss(endings) / task.goal_radius - 1) / self.softness
+        # Factoring out the nearest ending keeps the sum from underflowing when all are far away.
+        nearest = jax.lax.stop_gradient(jnp.maximum(outside.min(), 0))
+        return nearest - jnp.log(jnp.mean(1 / (jnp.exp(-nearest) + jnp.exp(jnp.minimum(outside - nearest, 40)))))

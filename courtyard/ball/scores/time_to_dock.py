@@ -1,0 +1,47 @@
+"""A cost that rewards docking early, and ignores what a plan does afterwards."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from courtyard._internal.arrays import Scalar, compute_norm
+from courtyard._internal.validation import validate_integer, validate_number
+from courtyard.ball.task import ControlTask
+from courtyard.ball.world import DT
+from courtyard.errors import InputError
+from courtyard.protocols import Trajectories
+
+
+class TimeToDock(eqx.Module):
+    """The cheapest moment of a plan: how far it is from docking, plus a price for each step before it.
+
+    The cost is in metres, and is averaged over the plan's rollouts. Speeds are differences of positions.
+
+    Attributes:
+        step_cost: The price of a step, in metres.
+        speed_weight: The price of excess speed, in metres per m/s.
+        margin: The plan aims inside the goal's radius and below the docking speed by this share of each.
+        samples: The number of the belief's samples to roll out, with jolts. With 0, its mean is rolled out without.
+    """
+
+    step_cost: Scalar = 0.01
+    speed_weight: Scalar = 0.12
+    margin: Scalar = 0.3
+    samples: int = eqx.field(default=0, static=True)
+
+    def __post_init__(self) -> None:
+        self.step_cost = validate_number("step_cost", self.step_cost, 0, 1000)
+        self.speed_weight = validate_number("speed_weight", self.speed_weight, 0, 1000)
+        self.margin = validate_number("margin", self.margin, 0, 1)
+        self.samples = validate_integer("samples", self.samples, 0, 4096)
+
+    def compute_cost(self, trajectories: Trajectories, task: ControlTask) -> Array:
+        """Return the cost of one plan."""
+        if len(trajectories.actions) < 2:
+            raise InputError("TimeToDock needs a horizon of at least 2, since it takes speeds from positions.")
+        positions, target_share = trajectories.positions, 1 - self.margin
+        velocities = jnp.diff(positions, axis=1) / DT
+        excess_speed = compute_norm(velocities[..., 0], velocities[..., 1]) - target_share * task.docking_speed
+        excess_distance = task.miss(positions[:, 1:]) - target_share * task.goal_radius
+        shortfall = jnp.maximum(excess_distance, 0) + self.speed_weight * jnp.maximum(excess_speed, 0)
+        return (shortfall + self.step_cost * jnp.arange(shortfall.shape[1])).min(axis=1).mean()

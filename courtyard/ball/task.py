@@ -1,0 +1,143 @@
+"""The tasks: one nudge, or an action at every step until the ball docks."""
+
+from typing import Any
+
+import equinox as eqx
+from jaxtyping import Array
+
+from courtyard._internal.arrays import Scalar, compute_norm
+from courtyard.ball.shapes import Pair, State
+from courtyard._internal.validation import validate_integer, validate_number, validate_numbers
+from courtyard.ball.launcher import Launcher
+from courtyard.ball.world import FLOOR, World
+from courtyard.errors import ArgumentError
+
+MAX_NUDGE_STEP = 1_000
+MAX_STEPS = 10_000
+
+
+class GoalTask:
+    """What all tasks share: a launcher and a round goal."""
+
+    goal: Pair
+    goal_radius: Scalar
+    launcher: Launcher
+
+    def miss(self, endings: Any) -> Array:
+        """Return the distance in metres to the goal's centre.
+
+        Args:
+            endings: Positions, shape (..., 2).
+        """
+        return compute_norm(endings[..., 0] - self.goal[0], endings[..., 1] - self.goal[1])
+
+    def wins(self, endings: Any) -> Array:
+        """Return whether each position lies inside the goal.
+
+        Args:
+            endings: Positions, shape (..., 2).
+        """
+        return self.is_inside_goal(self.miss(endings))
+
+    def is_inside_goal(self, miss: Any) -> Array:
+        """Apply the success test.
+
+        Args:
+            miss: Distances in metres to the goal's centre.
+        """
+        return miss < self.goal_radius
+
+
+class Task(GoalTask, eqx.Module):
+    """The nudge task: observe a rolling ball, nudge it once, and let it coast.
+
+    Attributes:
+        goal: The goal's centre (x, y) in metres.
+        goal_radius: A miss below this many metres is a success.
+        max_nudge: The largest norm of a nudge, in m/s.
+        nudge_step: The number of steps before the nudge. The sensor is read at steps 0 to `nudge_step`.
+        coast_steps: The number of steps after the nudge's own.
+        launcher: The distribution of the starting state.
+    """
+
+    goal: Pair = (6.6, 2.5)
+    goal_radius: Scalar = 0.5
+    max_nudge: Scalar = 3.0
+    nudge_step: int = eqx.field(default=12, static=True)
+    coast_steps: int = eqx.field(default=80, static=True)
+    launcher: Launcher = Launcher()
+
+    def __post_init__(self) -> None:
+        self.goal, self.goal_radius = _validate_shared_fields(self)
+        self.max_nudge = validate_number("max_nudge", self.max_nudge, 0, 1000, above=True)
+        self.nudge_step = validate_integer("nudge_step", self.nudge_step, 0, MAX_NUDGE_STEP)
+        self.coast_steps = validate_integer("coast_steps", self.coast_steps, 0, MAX_STEPS)
+
+    @property
+    def horizon(self) -> int:
+        """The number of steps from the nudge to the ending, the nudge's own step included."""
+        return self.coast_steps + 1
+
+    @property
+    def max_steps(self) -> int:
+        """The number of steps from the launch to the ending."""
+        return self.nudge_step + self.horizon
+
+    @property
+    def max_action(self) -> Scalar:
+        """`max_nudge`, under the name that all tasks share."""
+        return self.max_nudge
+
+
+class ControlTask(GoalTask, eqx.Module):
+    """A control task: read the sensor and act at every step, until the ball docks. The defaults are `task=dock`.
+
+    Attributes:
+        goal: The goal's centre (x, y) in metres.
+        goal_radius: The goal's radius in metres.
+        docking_speed: An episode succeeds at the first step that ends inside the goal at no more than this many m/s.
+        max_action: The largest norm of an action, in m/s.
+        max_steps: An episode fails after this many steps.
+        launcher: The distribution of the starting state.
+    """
+
+    goal: Pair = (6.6, 2.5)
+    goal_radius: Scalar = 0.5
+    docking_speed: Scalar = 0.5
+    max_action: Scalar = 0.6
+    max_steps: int = eqx.field(default=160, static=True)
+    launcher: Launcher = Launcher()
+
+    def __post_init__(self) -> None:
+        self.goal, self.goal_radius = _validate_shared_fields(self)
+        self.docking_speed = validate_number("docking_speed", self.docking_speed, 0, 1000, above=True)
+        self.max_action = validate_number("max_action", self.max_action, 0, 1000, above=True)
+        self.max_steps = validate_integer("max_steps", self.max_steps, 1, MAX_STEPS)
+
+    def is_docked(self, state: State) -> Array:
+        """Return whether the ball is inside the goal and slow enough.
+
+        Args:
+            state: (x, y, vx, vy), shape (..., 4).
+        """
+        return self.wins(state) & (compute_norm(state[..., 2], state[..., 3]) <= self.docking_speed)
+
+
+type AnyTask = Task | ControlTask
+
+
+def _validate_shared_fields(task: GoalTask) -> tuple[Any, float]:
+    if not isinstance(task.launcher, Launcher):
+        raise ArgumentError("launcher", task.launcher, "a Launcher")
+    goal = validate_numbers("goal", task.goal, x=(0, FLOOR[0]), y=(0, FLOOR[1]))
+    return goal, validate_number("goal_radius", task.goal_radius, 0, 100, above=True)
+
+
+DOCK = ControlTask()
+"""The task of `task=dock`: the nudge task's launcher and goal, in the default world."""
+
+MAZE = ControlTask((7, 1), 0.45, launcher=Launcher(x=(0.9, 1.1), y=(0.9, 1.1), speed=(0, 0), direction=(0, 0)))
+"""The task of `task=maze`. Its world is `MAZE_WORLD`."""
+
+MAZE_WORLD = World(curtain=None, posts=tuple((4.0, round(0.2 + 0.35 * index, 2), 0.2) for index in range(11)))
+"""A wall of eleven posts at x = 4, with a gap at the top."""
