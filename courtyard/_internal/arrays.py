@@ -1,19 +1,16 @@
 """Aliases for the array shapes that recur in signatures, and small array operations."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 type Scalar = float | Float[Array, ""]
-type Pair = tuple[Scalar, Scalar]
 type Key = PRNGKeyArray
-
-type State = Float[Array, "4"]  # x, y, vx, vy
-type States = Float[Array, "n 4"]
-type Action = Float[Array, "2"]  # an impulse in m/s
-type Plan = Float[Array, "horizon 2"]
-type Position = Float[Array, "2"]
-type Positions = Float[Array, "n 2"]
+type Tree = Any  # any pytree of arrays, such as a state or an observation
+type Action = Float[Array, "*action"]
+type Plan = Float[Array, "horizon *action"]
 
 
 def compute_norm(dx: Array, dy: Array) -> Array:

@@ -118,6 +118,34 @@ def create_draws(seed: Seed, purpose: Purpose = Purpose.EVALUATION) -> Draws:
     return LessonDraws() if seed == "lesson" else SeededDraws(np.array([0, seed], np.uint32), np.uint32(purpose))
 
 
-def create_fast_stream(key: Key) -> Mulberry:
+class AgentKeys(NamedTuple):
+    """The agent's own random keys."""
+
+    estimator: Key
+    planner: Key
+    model: Key
+    claim: Key
+
+
+class AgentDraws(NamedTuple):
+    """The agent's randomness in one episode, which is independent of the world's."""
+
+    keys: AgentKeys
+    candidate_stream: Stream
+    search_stream: Stream
+
+
+def split_draws(draws: Draws, index: Array) -> tuple[Key, AgentDraws]:
+    """Return the world's two keys for episode number `index`, and the agent's draws."""
+    keys = draws.get_keys(index, 6)
+    return keys[:2], AgentDraws(AgentKeys(*keys[2:]), draws.get_candidate_stream(index), draws.get_search_stream(index))
+
+
+def split_key(key: Key, count: int) -> Key:
+    """Return `count` keys. A single one is `key` itself."""
+    return jax.random.split(key, count) if count > 1 else key[None]
+
+
+def create_fast_stream(key: Key | Mulberry) -> Mulberry:
     """Return a stream seeded by `key`, for inner loops where JAX's generator would cost more than the physics."""
-    return Mulberry(jax.random.key_data(key)[-1])
+    return key if isinstance(key, Mulberry) else Mulberry(jax.random.key_data(key)[-1])

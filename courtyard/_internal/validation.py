@@ -13,6 +13,7 @@ from courtyard.errors import ArgumentError
 MAX_LAUNCHES = 50_000_000  # the lesson's generator repeats after 78 million launches
 MAX_K = 5_000_000
 MAX_BUDGETS = 10_000
+MAX_STEPS = 10_000
 MAX_TRIALS = 100_000
 MAX_SEED = 2**32 - 1
 

@@ -1,1 +1,1 @@
-"""The real world: physics, sensor, tasks and episodes."""
+"""All that knows about the ball: its physics, tasks and sensor, the methods made for it, and the nudge task's evaluator."""

@@ -7,13 +7,12 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar, compute_norm
 from courtyard.ball.shapes import Pair, State
-from courtyard._internal.validation import validate_integer, validate_number, validate_numbers
+from courtyard._internal.validation import MAX_STEPS, validate_integer, validate_number, validate_numbers
 from courtyard.ball.launcher import Launcher
 from courtyard.ball.world import FLOOR, World
 from courtyard.errors import ArgumentError
 
 MAX_NUDGE_STEP = 1_000
-MAX_STEPS = 10_000
 
 
 class GoalTask:

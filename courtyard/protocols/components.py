@@ -2,6 +2,9 @@
 
 A component is a function or any pytree, such as an `equinox.Module`. A pytree's arrays and floats are traced, so a new
 value compiles nothing, and its other leaves are static.
+
+`known` is the problem as the agent assumes it, with `world`, `task`, `sigma` and `action_space`. A component may
+define `validate_support(known)`, and raise `InputError` there for a problem in which it cannot work.
 """
 
 from collections.abc import Callable
@@ -10,148 +13,106 @@ from typing import Any, Protocol
 import equinox as eqx
 from jaxtyping import Array
 
-from courtyard._internal.arrays import Action, Key, Positions, State
-from courtyard.ball.launch import Launch
-from courtyard.ball.sensor import Readings
-from courtyard.ball.task import ControlTask, Task
-from courtyard.protocols.records import Belief, Known, Trace, Trajectories
+from courtyard._internal.arrays import Action, Key, Tree
+from courtyard.protocols.problem import Problem
+from courtyard.protocols.records import Belief, Trace, Trajectories, Truth
 from courtyard.protocols.search import Search
 
 
-class Estimator(Protocol):
-    """Estimates the state at the nudge from the whole history. For the nudge task only."""
-
-    def __call__(self, readings: Readings, known: Known, key: Key, /) -> Belief | State:
-        """Return a `Belief`, or one state of shape (4,).
-
-        Args:
-            readings: One reading for each of steps 0 to `task.nudge_step`.
-            known: The assumed world, the task and σ.
-            key: A random key.
-        """
-
-
 class Filter(Protocol):
-    """Estimates the state recursively. For every task."""
+    """Estimates the state recursively."""
 
-    def init(self, reading: Readings, known: Known, key: Key, /) -> Any:
-        """Return the carry, any pytree of arrays, after the first reading.
+    def init(self, reading: Tree, known: Problem, key: Key, /) -> Tree:
+        """Return the carry, any pytree of arrays, after the observation at step 0."""
 
-        Args:
-            reading: The reading at step 0: `positions` of shape (2,), NaN if hidden, and `visible`.
-            known: The assumed world, the task and σ.
-            key: A random key.
-        """
+    def update(self, carry: Tree, previous_action: Action, reading: Tree, known: Problem, key: Key, /) -> Tree:
+        """Return the carry after one action and the observation that followed it."""
 
-    def update(self, carry: Any, previous_action: Action, reading: Readings, known: Known, key: Key, /) -> Any:
-        """Return the carry one step later.
+    def get_belief(self, carry: Tree, known: Problem, key: Key, /) -> Belief | Tree:
+        """Return a `Belief`, or one state, at the latest observation."""
 
-        Args:
-            carry: From `init` or the previous `update`.
-            previous_action: The impulse in m/s that was applied after the previous reading, shape (2,).
-            reading: The new reading.
-            known: The assumed world, the task and σ.
-            key: A random key.
-        """
 
-    def get_belief(self, carry: Any, known: Known, key: Key, /) -> Belief | State:
-        """Return a `Belief`, or one state of shape (4,), at the latest reading.
+class Estimator(Protocol):
+    """Estimates the state from the whole history. For an episode with one decision."""
 
-        Args:
-            carry: From `init` or `update`.
-            known: The assumed world, the task and σ.
-            key: A random key.
-        """
+    def __call__(self, readings: Tree, known: Problem, key: Key, /) -> Belief | Tree:
+        """Return a `Belief`, or one state, given the observations up to the decision along the first axis."""
 
 
 class Privileged(eqx.Module):
     """An estimator that is shown the truth in place of the readings: an experimental control, not an agent.
 
     Attributes:
-        estimate: Maps the true launch and what the agent knows to a state.
+        estimate: Maps the truth and what the agent knows to a state.
     """
 
-    estimate: Callable[[Launch, Known], State] = eqx.field(static=True)
-
-
-class Model(Protocol):
-    """Predicts where a nudged ball ends. For the nudge task only."""
-
-    def __call__(self, state: State, nudge: Action, known: Known, key: Key, /) -> Array:
-        """Return one ending in metres, shape (2,), or several, shape (n, 2).
-
-        Args:
-            state: A believed state just before the nudge, shape (4,).
-            nudge: The impulse in m/s, shape (2,).
-            known: The assumed world, the task and σ.
-            key: A random key, the same for all candidates.
-        """
+    estimate: Callable[[Truth, Any], Tree] = eqx.field(static=True)
 
 
 class Dynamics(Protocol):
-    """Predicts one step. For every task.
+    """Predicts one step.
 
-    A stochastic one may have an attribute `sample_count`, the number of rollouts from each state (1 by default).
+    | Optional member | Meaning |
+    |---|---|
+    | `predict_reward(state, action, next_state, known)` | the step's reward, for `score=return` |
+    | `predict_termination(state, known)` | the probability that an episode terminates on reaching `state` |
+    | `predict_value(state, known)` | the return that follows `state`, which is added at the end of a plan |
+    | `sample_transition(state, action, known, key)` | (next state, reward, termination) in one call |
+    | `decode_position(state)`, `decode_reading(state)` | what a latent state stands for, to measure its errors |
+    | `sample_count` | the number of rollouts from each state, by default 1 |
+    | `ensemble_size` | the length of its arrays' first axis. A rollout keeps one member |
     """
 
-    def sample_next(self, state: State, action: Action, known: Known, key: Key, /) -> State:
-        """Return a sample of the state 0.1 s later, with the shape of `state`.
-
-        Args:
-            state: (x, y, vx, vy), shape (4,).
-            action: The impulse in m/s that is applied first, shape (2,).
-            known: The assumed world, the task and σ.
-            key: A random key, new at each step and the same for all candidates.
-        """
+    def sample_next(self, state: Tree, action: Action, known: Problem, key: Key, /) -> Tree:
+        """Return a sample of the next state. `key` is new at each step, and the same for all candidates."""
 
 
-class Score(Protocol):
-    """Turns the endings of one nudge into a cost. For the nudge task.
+class Model(Protocol):
+    """Predicts where a nudged ball ends. For the nudge task."""
 
-    With an attribute `samples = n`, the endings come from n samples of the belief in place of its mean. An attribute
-    `lower_bound` gives the cost of a perfect nudge, which lets the gradient planner take Polyak steps.
-    """
-
-    def __call__(self, endings: Positions, task: Task, /) -> Array:
-        """Return a scalar cost; lower is better.
-
-        Args:
-            endings: Predicted positions in metres, shape (n, 2).
-            task: The task.
-        """
+    def __call__(self, state: Tree, nudge: Action, known: Problem, key: Key, /) -> Array:
+        """Return one ending in metres, shape (2,), or several, shape (n, 2). `key` is the same for all candidates."""
 
 
 class TrajectoryScore(Protocol):
-    """Turns the rollouts of one plan into a cost. For control tasks. `samples` applies as in `Score`."""
+    """Turns the rollouts of one plan into a cost.
 
-    def compute_cost(self, trajectories: Trajectories, task: ControlTask, /) -> Array:
-        """Return a scalar cost; lower is better.
+    With an attribute `samples = n`, they start from n samples of the belief in place of its mean.
+    """
 
-        Args:
-            trajectories: The predicted positions and the plan.
-            task: The task.
-        """
+    def compute_cost(self, trajectories: Trajectories, task: Any, /) -> Array:
+        """Return a scalar cost; lower is better. `task` is the courtyard's task, or else the assumed environment."""
+
+
+class Score(Protocol):
+    """Turns the endings of one nudge into a cost. For the nudge task. `samples` applies as in `TrajectoryScore`.
+
+    An attribute `lower_bound` gives the cost of a perfect nudge, which lets the gradient planner take Polyak steps.
+    """
+
+    def __call__(self, endings: Array, task: Any, /) -> Array:
+        """Return a scalar cost of the predicted positions in metres, shape (n, 2); lower is better."""
 
 
 class Planner(Protocol):
-    """Searches for a cheap candidate. For every task."""
+    """Searches for a cheap candidate."""
 
     def __call__(self, search: Search, /) -> Trace:
-        """Return `search.budget` candidates and their costs. The first k of them must not depend on the budget.
-
-        Args:
-            search: The cost function, the budget and random candidates.
-        """
+        """Return `search.budget` candidates and their costs. The first k of them must not depend on the budget."""
 
 
 class Policy(Protocol):
-    """Acts without a search, in the planner's place. For every task."""
+    """Acts without a search, in the planner's place."""
 
-    def select_action(self, belief: Belief, known: Known, key: Key, /) -> Action:
-        """Return an impulse in m/s, shape (2,). A norm above `task.max_action` is scaled down to it.
+    def select_action(self, belief: Belief, known: Problem, key: Key, /) -> Action:
+        """Return an action, which is then clipped to `known.action_space`."""
 
-        Args:
-            belief: From the agent's estimator.
-            known: The assumed world, the task and σ.
-            key: A random key.
-        """
+
+class RecurrentPolicy(Protocol):
+    """A `Policy` with a carry from one decision to the next."""
+
+    def init_carry(self, known: Problem, key: Key, /) -> Tree:
+        """Return the carry before the first decision: any pytree of arrays."""
+
+    def act(self, carry: Tree, belief: Belief, known: Problem, key: Key, /) -> tuple[Tree, Action]:
+        """Return the next carry and an action."""

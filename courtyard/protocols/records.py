@@ -4,43 +4,28 @@ from typing import Any, NamedTuple
 
 from jaxtyping import Array, Float
 
-from courtyard._internal.arrays import Plan, Scalar
-from courtyard.ball.world import World
+from courtyard._internal.arrays import Plan, Tree
 
 BELIEF_SAMPLE_COUNT = 192  # up to 128 to plan on, and 64 more for an unbiased claim
 
 
-class Known(NamedTuple):
-    """All that an agent is told besides its readings.
-
-    Attributes:
-        world: The assumed world, which may differ from the real one.
-        task: The `Task` or `ControlTask`.
-        sigma: The sensor's standard deviation in metres.
-    """
-
-    world: World
-    task: Any
-    sigma: Scalar
-
-
 class Belief(NamedTuple):
-    """A distribution over the state at a decision: (x, y, vx, vy), or a latent vector of any size.
+    """A distribution over the state at a decision: the environment's state, or a latent one. Either is any pytree.
 
     Attributes:
-        mean: The mean state, shape (4,).
-        samples: Equally weighted states in no particular order, shape (n, 4).
+        mean: The mean state.
+        samples: Equally weighted states in no particular order, along a further first axis.
     """
 
-    mean: Float[Array, " size"]
-    samples: Float[Array, "n size"]
+    mean: Tree
+    samples: Tree
 
 
 class Trace(NamedTuple):
     """The K candidates that a planner tried, in order.
 
     Attributes:
-        nudges: The candidates in m/s, shape (K, 2), or (K, horizon, 2) in a control task.
+        nudges: The candidates, shaped like `search.candidates`.
         costs: Their costs, shape (K,).
     """
 
@@ -49,12 +34,34 @@ class Trace(NamedTuple):
 
 
 class Trajectories(NamedTuple):
-    """What a model predicts for one plan.
+    """What a model predicts for one plan. All but `actions` have a first axis of n rollouts.
 
     Attributes:
-        positions: The position in metres after each action, for each of n rollouts, shape (n, horizon, 2).
-        actions: The plan's impulses in m/s, shape (horizon, 2).
+        positions: In the courtyard, the position in metres after each action, shape (n, horizon, 2). Elsewhere, the
+            flattened states. None for latent states that cannot be decoded.
+        actions: The plan.
+        states: The state after each action: a pytree whose arrays have the leading axes (n, horizon).
+        rewards: The reward of each action, shape (n, horizon), which is zero after termination. None if the model
+            has no rewards.
+        terminated: The probability that the episode has terminated after each action, shape (n, horizon).
+        values: The model's value of the last state, shape (n,). Zero if it has none, or after termination.
     """
 
-    positions: Float[Array, "n horizon 2"]
+    positions: Any
     actions: Plan
+    states: Tree = None
+    rewards: Any = None
+    terminated: Any = None
+    values: Any = None
+
+
+class Truth(NamedTuple):
+    """What a privileged estimator is shown.
+
+    Attributes:
+        state: The true state.
+        sensor_keys: The sensor's draws up to this step, along the first axis.
+    """
+
+    state: Tree
+    sensor_keys: Any

@@ -9,19 +9,21 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from courtyard._internal.arrays import Key, Scalar, clip_norm
+from courtyard._internal.arrays import Key, Scalar
+from courtyard.protocols.spaces import ActionSpace
 
 
 @dataclass(frozen=True)
 class Search(ABC):
     """Find a cheap candidate with K evaluations of `cost`.
 
-    A candidate is a nudge of shape (2,), or in a control task a plan of shape (horizon, 2), in m/s.
+    A candidate is a nudge of shape (2,), or a plan of shape (horizon, *action_space.shape). In the courtyard its unit
+    is m/s. A `Box` of actions is mapped to the range −1 to 1.
 
     Attributes:
         cost: Maps one candidate to a scalar.
         candidates: K random candidates, the same for every planner.
-        max_nudge: The largest norm of an action.
+        action_space: The allowed actions, in the candidates' units.
         key: A random key.
         batch_size: How many evaluations of `cost` fit in memory together.
         lower_bound: The cost of a perfect candidate, if the score declares one.
@@ -32,7 +34,7 @@ class Search(ABC):
 
     cost: Callable[[Array], Array]
     candidates: Float[Array, "k *action"]
-    max_nudge: Scalar
+    action_space: ActionSpace
     key: Key
     batch_size: int
     lower_bound: Scalar | None
@@ -44,6 +46,11 @@ class Search(ABC):
     def budget(self) -> int:
         """K, the number of candidates that the planner must return."""
         return len(self.candidates)
+
+    @property
+    def max_nudge(self) -> Scalar:
+        """The largest norm of an action in a `Disc`, or 1 in a `Box`."""
+        return self.action_space.radius
 
     def costs(self, nudges: Array) -> Array:
         """Return the cost of each candidate.
@@ -69,12 +76,12 @@ class Search(ABC):
         return jax.tree.map(lambda result: result.reshape(-1, *result.shape[2:])[:count], results)
 
     def clip(self, nudges: Array) -> Array:
-        """Scale each action that lies outside the disc of radius `max_nudge` back onto it.
+        """Return the nearest allowed actions.
 
         Args:
-            nudges: Actions along the last axis.
+            nudges: Actions, with any leading axes.
         """
-        return clip_norm(nudges, self.max_nudge)
+        return self.action_space.clip(nudges)
 
     @abstractmethod
     def draw_trial(self, trial_index: Array, draw_count: Array) -> tuple[Array, Array]:

@@ -1,0 +1,1 @@
+"""Estimators that read the position sensor, or start from the true ball."""
