@@ -20,6 +20,7 @@ _OWN_PREFIXES = tuple(f"{directory}{os.sep}" for directory in SOURCE_DIRECTORIES
 _LIBRARY_DIRECTORIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 _LIBRARY_PREFIXES = tuple(f"{os.path.realpath(directory)}{os.sep}" for directory in _LIBRARY_DIRECTORIES)
 _SYSTEM_PREFIXES = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
+_TARGET_IMPORTER = "experiments.config.components"
 
 
 class UserFiles:
@@ -38,6 +39,7 @@ class UserFiles:
         self.digests: dict[Path, str | None] = {}
         self.search_roots = search_roots
         self._module_paths: set[Path] = set()
+        self._installed_plugin_prefixes: tuple[str, ...] = ()
 
     def add_file(self, path: Path) -> None:
         """Records a file, unless it is already recorded or does not exist."""
@@ -79,18 +81,37 @@ class UserFiles:
         origin = getattr(spec, "origin", None) or ""
         is_installed = os.path.realpath(origin).startswith(_LIBRARY_PREFIXES)
         if spec and include_installed and is_installed:
-            for directory in spec.submodule_search_locations or []:
+            directories = spec.submodule_search_locations or []
+            for directory in directories:
                 for path in Path(directory).rglob("*.py"):
                     self.add_file(path)
+            if module is None:  # a package that is already imported is a dependency, not a plug-in
+                prefixes = [f"{os.path.realpath(directory)}{os.sep}" for directory in directories]
+                self._installed_plugin_prefixes += tuple(prefixes or [os.path.realpath(origin)])
         if (include_installed or not is_installed) and package_name != "experiments":
             self.add_file(Path(origin))
 
+    def _is_library_file(self, real_path: str) -> bool:
+        """Returns whether a file is installed, and belongs neither to Courtyard nor to a plug-in."""
+        excluded_prefixes = (*_OWN_PREFIXES, *self._installed_plugin_prefixes)
+        return real_path.startswith(_LIBRARY_PREFIXES) and not real_path.startswith(excluded_prefixes)
+
+    def _is_called_by_user(self, frame: FrameType | None, event: str) -> bool:
+        """Returns whether the innermost caller outside the libraries is the user's code, or imports a `_target_`."""
+        while frame is not None:
+            file_name = frame.f_code.co_filename
+            if not file_name.startswith("<") and not self._is_library_file(path := os.path.realpath(file_name)):
+                is_target_import = event == "exec" and frame.f_globals.get("__name__") == _TARGET_IMPORTER
+                return is_target_import or not path.startswith(_OWN_PREFIXES)
+            frame = frame.f_back
+        return False
+
     def _observe(self, path: Path, is_module: bool, is_write: bool) -> None:
         text = os.path.realpath(path)
-        ignored = (*_OWN_PREFIXES, *_LIBRARY_PREFIXES, *_SYSTEM_PREFIXES)
+        ignored = (*_OWN_PREFIXES, *_SYSTEM_PREFIXES)
         if cache_directory := jax.config.jax_compilation_cache_dir:
             ignored += (os.path.realpath(cache_directory),)
-        if text.startswith(ignored) or "__pycache__" in text or ".dist-info" in text:
+        if text.startswith(ignored) or self._is_library_file(text) or "__pycache__" in text or ".dist-info" in text:
             return
         if is_write:
             self.digests[path] = None
@@ -135,17 +156,6 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in ("exec", "open") or (user_files := UserFiles.active) is None:
         return
     name = getattr(arguments[0], "co_filename", None) if event == "exec" else arguments[0]
-    if isinstance(name, str | bytes | os.PathLike) and _is_called_by_user(sys._getframe().f_back, event):
+    if isinstance(name, str | bytes | os.PathLike) and user_files._is_called_by_user(sys._getframe().f_back, event):
         is_write = event == "open" and bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
         user_files._observe(Path(os.path.abspath(os.fsdecode(name))), event == "exec", is_write)
-
-
-def _is_called_by_user(frame: FrameType | None, event: str) -> bool:
-    """Returns whether the innermost caller outside installed libraries is the user's code, or imports a `_target_`."""
-    while frame is not None:
-        file_name = frame.f_code.co_filename
-        if not file_name.startswith("<") and not (path := os.path.realpath(file_name)).startswith(_LIBRARY_PREFIXES):
-            is_target_import = event == "exec" and frame.f_globals.get("__name__") == "experiments.config.components"
-            return is_target_import or not path.startswith(_OWN_PREFIXES)
-        frame = frame.f_back
-    return False

@@ -1,5 +1,7 @@
 import json
 import shutil
+import site
+from pathlib import Path
 
 import jax
 import pytest
@@ -7,7 +9,19 @@ import pytest
 from experiments.execution import identity
 from experiments.results import load_runs
 
+pytestmark = pytest.mark.wheel
+
 SCORE = "def Mine(endings, task, **options):\n    {statement}\n    return FACTOR * task.miss(endings).mean()\n"
+PACKAGE_SCORE = """
+from importlib.resources import files
+from pathlib import Path
+from .constants import OFFSET
+
+SCALE = float(files("my_package").joinpath("scale.txt").read_text())
+
+def Mine(endings, task):
+    return SCALE * task.miss(endings).mean() + OFFSET + float(Path("shift.txt").read_text())
+"""
 
 
 @pytest.mark.parametrize(
@@ -51,6 +65,35 @@ def test_edit_of_a_used_file_is_refused(
     write_files({edited_file: original, "unused.py": "EDITED = True"})
     assert "Resuming after 4" in run_main(*arguments)
     assert (tmp_path / "run/user_code" / edited_file).exists() == edited_file.endswith(".py")
+
+
+@pytest.mark.parametrize("is_installed", [False, True], ids=["working_directory", "site_packages"])
+def test_package_with_data_files_runs_and_each_edit_is_refused(cli, small, write_files, tmp_path, is_installed):
+    # The user's site directory counts as site-packages, and PYTHONUSERBASE moves it into tmp_path.
+    site_directory = Path("base", Path(site.getusersitepackages()).relative_to(site.getuserbase()))
+    package = (site_directory if is_installed else Path()) / "my_package"
+    environment = {"PYTHONUSERBASE": str(tmp_path / "base"), "PYTHONPATH": str(tmp_path / site_directory)}
+    editable_files = {package / "constants.py": "OFFSET = 1", package / "scale.txt": "2", Path("shift.txt"): "3"}
+    write_files(editable_files)
+    write_files(
+        {
+            package / "__init__.py": "from .scores import Mine",
+            package / "scores.py": PACKAGE_SCORE,
+            "conf/score/mine.yaml": "mine: {_target_: my_package.Mine}",
+        }
+    )
+    arguments = "-m", "--config-dir", "conf", "score=mine", *small, "seed=1,2", "hydra.sweep.dir=sweep"
+    cli(*arguments, cwd=tmp_path, env=environment)
+    expected = {
+        "shift.txt",
+        *(f"my_package/{name}" for name in ("__init__.py", "scores.py", "constants.py", "scale.txt")),
+    }
+    for index in range(2):
+        assert set(json.loads((tmp_path / f"sweep/{index}/record.json").read_text())["user_files"]) == expected
+
+    write_files({path: f"{content}0" for path, content in editable_files.items()})
+    output = " ".join(cli(*arguments, cwd=tmp_path, env=environment, status=1).split())
+    assert all(f"{path.name} has changed" in output for path in editable_files)
 
 
 def test_finished_run_is_reprinted_only_for_the_same_identity(
