@@ -51,7 +51,7 @@ def test_later_rounds_compile_nothing_and_resume_exactly(forbid_compilation):
     chex.assert_trees_all_equal(*(eqx.filter(each.model.params, eqx.is_array) for each in (last, resumed)))
 
 
-@pytest.mark.slow
+@pytest.mark.training
 def test_pets_learns_the_maze():
     experiment = cy.Experiment(48, 25, 7, cy.MAZE_WORLD, cy.MAZE)
     *_, last = cy.learn_in_rounds(cy.Ensemble(), cy.BEST_MPC, experiment, 30, 15, seed=101)

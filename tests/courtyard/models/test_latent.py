@@ -97,7 +97,7 @@ def test_invalid_option_is_named(option):
         cy.Latent(**option)
 
 
-@pytest.mark.slow
+@pytest.mark.training
 def test_latent_and_imagination_agents_win_from_300_trials():
     experiment = cy.Experiment(launches=500, k=[256], seed=7)
     trials = cy.collect_trials(300, experiment, seed=100)
@@ -111,7 +111,7 @@ def test_latent_and_imagination_agents_win_from_300_trials():
     assert 0.88 <= cy.evaluate(cy.Agent(cy.learned, agent.model, policy), experiment).curve.success[0] <= 0.98
 
 
-@pytest.mark.slow
+@pytest.mark.training
 def test_latent_and_imagination_agents_dock():
     experiment = cy.Experiment(launches=100, k=50, seed=7, task=cy.DOCK)
     trials = cy.collect_trials(300, experiment, seed=100)
@@ -123,7 +123,7 @@ def test_latent_and_imagination_agents_dock():
     assert cy.evaluate(cy.Agent(cy.learned, model, policy), experiment).curve.success[0] >= 0.9
 
 
-@pytest.mark.slow
+@pytest.mark.training
 def test_second_training_learns_bounces_in_wind():
     experiment = cy.Experiment(launches=300, k=[256], seed=7, world=cy.World(wind=(-0.2, 0)))
     model = cy.learn(cy.Latent(), cy.collect_trials(1000, experiment, seed=101), seed=101)

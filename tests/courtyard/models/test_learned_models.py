@@ -9,6 +9,7 @@ pytestmark = pytest.mark.slow
 EXPERIMENT = cy.Experiment(1000, [512], 7)
 
 
+@pytest.mark.training
 @pytest.mark.parametrize(("learner", "count", "minimum"), [(cy.EndingNet(), 100, 0.92), (cy.StepNet(), 30, 0.99)])
 def test_networks_win_from_the_true_state(learner, count, minimum):
     model = cy.learn(learner, cy.collect_trials(count, EXPERIMENT))

@@ -57,12 +57,12 @@ def test_invalid_option_is_named(option):
         cy.PPO(**option)
 
 
-@pytest.mark.slow
+@pytest.mark.training
 def test_ppo_wins_86_percent_from_100000_trials():
     assert 0.86 <= measure_success(cy.learn_policy(cy.PPO(), AGENT, EXPERIMENT, 100_000, seed=100), EXPERIMENT) <= 0.98
 
 
-@pytest.mark.slow
+@pytest.mark.training
 def test_ppo_docks():
     experiment = cy.Experiment(launches=100, k=1, seed=7, task=cy.DOCK)
     assert measure_success(cy.learn_policy(cy.PPO(), AGENT, experiment, 1000, seed=100), experiment) >= 0.9
