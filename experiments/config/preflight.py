@@ -8,6 +8,7 @@ from experiments.config.errors import name_config_keys
 from experiments.config.grid import is_learner, revises_world
 from experiments.config.plan import RunPlan
 from experiments.config.records import COMPONENT_GROUPS, Label
+from experiments.config.saved_conditions import validate_saved_components
 
 
 def validate_plan(plan: RunPlan) -> None:
@@ -20,6 +21,7 @@ def validate_plan(plan: RunPlan) -> None:
     for label in {label[: len(COMPONENT_GROUPS)]: label for label in plan.labels}.values():
         try:
             with name_config_keys(plan.values):
+                validate_saved_components(plan, label)
                 _validate_setting(plan, label, should_trace)
         except cy.ArgumentError as error:
             if error.argument not in COMPONENT_GROUPS:

@@ -32,6 +32,14 @@ class Label(NamedTuple):
     train_seed: int = 0
 
 
+class SettingDifference(NamedTuple):
+    """A config key whose value differs from a saved component's training. The field names are part of `record.json`."""
+
+    key: str
+    training_value: Any
+    run_value: Any
+
+
 class TrainingRecord(NamedTuple):
     """One trained model, estimator or policy.
 
@@ -44,6 +52,7 @@ class TrainingRecord(NamedTuple):
         losses: The loss at each training step, by curve name. An unnamed curve is called "loss".
         metrics: Its errors on held-out trials, or None if it is not a model.
         given: Phrases that list what it and the estimators beside it were given instead of learning it.
+        differences: The settings that differ from its training, or None if its checkpoint records no settings.
     """
 
     title: str
@@ -54,6 +63,7 @@ class TrainingRecord(NamedTuple):
     losses: dict[str, np.ndarray]
     metrics: Any
     given: tuple[str, ...]
+    differences: tuple[SettingDifference, ...] | None = ()
 
 
 class Section(BaseModel):

@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 import courtyard as cy
 from experiments.config.components import build_component
 from experiments.config.files import list_config_files, read_yaml
+from experiments.config.records import COMPONENT_GROUPS
 from experiments.execution.user_files import UserFiles
 
 
 class SavedComponent(NamedTuple):
-    """A trained component, with the number of trials and the seed that it was trained with."""
+    """A trained component, with its number of trials, its training seed and its checkpoint's settings."""
 
     trained: Any
     trials: int
     train_seed: int
+    settings: dict[str, Any]
 
 
 def load_saved_component(group: str, body: Any, config_directories: Sequence[Path]) -> SavedComponent:
@@ -30,15 +32,32 @@ def load_saved_component(group: str, body: Any, config_directories: Sequence[Pat
         raise cy.InputError(f"{group}=saved needs {group}.saved.path=FILE, from an earlier run's models/ directory.")
     checkpoint = cy.load_checkpoint(path)
     settings = checkpoint.settings
-    for name, choice in _read_choices(group, config_directories):
-        if str(choice.get("_target_")).endswith(f".{checkpoint.learner}") and settings.get(group, name) == name:
-            options = _restore_options(settings.get("options", checkpoint.options), choice, f"{group}.{name}")
-            learner_config = {**options, "_target_": choice["_target_"]}
-            if UserFiles.active:  # the job's own config does not name this code
-                UserFiles.active.add_component(learner_config)
-            trained = checkpoint.model(build_component(f"{group}.{name}", learner_config))
-            return SavedComponent(trained, settings.get("trials", 0), settings.get("train_seed", 0))
+    for name, choice in _find_choices(group, checkpoint, config_directories):
+        options = _restore_options(settings.get("options", checkpoint.options), choice, f"{group}.{name}")
+        learner_config = {**options, "_target_": choice["_target_"]}
+        if UserFiles.active:  # the job's own config does not name this code
+            UserFiles.active.add_component(learner_config)
+        trained = checkpoint.model(build_component(f"{group}.{name}", learner_config))
+        return SavedComponent(trained, settings.get("trials", 0), settings.get("train_seed", 0), settings)
+    groups = [name for name in COMPONENT_GROUPS if name in settings] or [
+        name for name in COMPONENT_GROUPS if _find_choices(name, checkpoint, config_directories)
+    ]
+    if groups and group not in groups:
+        raise cy.InputError(
+            f"{group}.saved.path={path} holds the {groups[0]} {checkpoint.learner}, which is no {group}. "
+            f"Load it with {groups[0]}=saved {groups[0]}.saved.path={path}."
+        )
     raise cy.InputError(f"{path} needs the {group} {checkpoint.learner}. Pass the --config-dir that defines it.")
+
+
+def _find_choices(group: str, checkpoint: Any, config_directories: Sequence[Path]) -> list[tuple[str, dict[str, Any]]]:
+    """Returns the name and config of each choice of `group` that can rebuild the checkpoint's learner."""
+    return [
+        (name, choice)
+        for name, choice in _read_choices(group, config_directories)
+        if str(choice.get("_target_")).endswith(f".{checkpoint.learner}")
+        and checkpoint.settings.get(group, name) == name
+    ]
 
 
 def _read_choices(group: str, config_directories: Sequence[Path]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -11,6 +11,7 @@ import yaml
 
 from courtyard import InputError
 from courtyard._internal.files import open_atomically, write_text
+from experiments.config.records import SettingDifference
 from experiments.execution import run_record as files
 from experiments.execution.identity import compute_identity, list_differences
 from experiments.execution.lock import lock_run_directory
@@ -71,6 +72,12 @@ class RunDirectory:
         if new_digests:
             self._record["user_files"] |= new_digests
             files.write_record(self.path, self._record)
+
+    def record_training_differences(self, group: str, differences: tuple[SettingDifference, ...] | None) -> None:
+        """Records the settings that differ from the training of `group`=saved. None means that they are unknown."""
+        entries = None if differences is None else [difference._asdict() for difference in differences]
+        self._record.setdefault("training_differences", {})[group] = entries
+        files.write_record(self.path, self._record)
 
     def read_summary(self) -> str | None:
         """Returns the summary if the run has finished and its tables are intact, else None."""

@@ -7,6 +7,7 @@ from experiments.config.grid import is_learner
 from experiments.config.plan import RunPlan
 from experiments.config.records import Label, TrainingRecord
 from experiments.config.saved import SavedComponent
+from experiments.config.saved_conditions import list_differences
 from experiments.execution.fitting import fit_learner
 from experiments.execution.given import list_given
 from experiments.execution.model_store import LossCurves, LossHistory, load_trained, save_trained
@@ -40,7 +41,9 @@ class Trainer:
                 title = "saved" if group == "model" else f"{group}-saved"
                 if title not in self._trained:
                     record = TrainingRecord(title, group, "saved", component.trials, component.train_seed, {}, None, ())
-                    self._register(record, component.trained, label.sigma)
+                    differences = list_differences(self._plan, group)
+                    self._run_directory.record_training_differences(group, differences)
+                    self._register(record._replace(differences=differences), component.trained, label.sigma)
             elif is_learner(component):
                 spec = TrainingSpec(self._plan, label, group)
                 if (title := spec.title) not in self._trained:

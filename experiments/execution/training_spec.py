@@ -7,6 +7,7 @@ from experiments.config.components import get_options
 from experiments.config.grid import is_learner
 from experiments.config.plan import RunPlan
 from experiments.config.records import Label
+from experiments.config.saved_conditions import describe_conditions
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,6 @@ class TrainingSpec:
             "options": get_options(self.plan.values[self.group][self.name]),
             "trials": self.label.trials if self.depends_on_agent else self.trial_count,
             "train_seed": self.label.train_seed,
-            "sigma": self.sigma,
-            **{key: self.plan.values[key] for key in ("task", "train", "world")},
+            "train": self.plan.values["train"],
+            **describe_conditions(self.plan, self.label._replace(sigma=self.sigma), self.group),
         }

@@ -1,5 +1,7 @@
 """Summary sections on learned agents."""
 
+import json
+
 from experiments.config.records import TrainingRecord
 from experiments.reporting.curves import select_largest_budget
 from experiments.reporting.measurements import Measurements
@@ -64,4 +66,15 @@ def format_training(measurements: Measurements) -> str:
         if not measurements.spends_real_trials(records[0]):
             cost = "learned inside its model, on no further real trials"
         paragraphs.append(f"{name} {cost}. Given: {'; '.join(given) or 'no true state and no physical constant'}.")
+    paragraphs += [_format_differences(record) for record in measurements.training_records if record.differences != ()]
     return format_paragraphs(*paragraphs)
+
+
+def _format_differences(record: TrainingRecord) -> str:
+    if record.differences is None:
+        return f"{record.group}=saved records no training settings, so they could not be compared with this run's."
+    phrases = (
+        f"{key} was {json.dumps(training_value)} and is {json.dumps(run_value)} here"
+        for key, training_value, run_value in record.differences
+    )
+    return f"{record.group}=saved was trained with other settings: {'; '.join(phrases)}."

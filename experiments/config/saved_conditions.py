@@ -1,0 +1,135 @@
+"""The conditions that a component was trained under, compared with those of a run that loads it.
+
+Conditions are plain config values, so a new config section is stored and compared without a change here.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import courtyard as cy
+from courtyard.decision.estimation import is_filter, is_latent
+from courtyard.decision.prediction import is_dynamics
+from courtyard.policies.baselines import NoActions
+from experiments.config.grid import is_learner
+from experiments.config.keys import flatten_config
+from experiments.config.plan import RunPlan
+from experiments.config.records import COMPONENT_GROUPS, Label, SettingDifference
+from experiments.config.saved import SavedComponent
+
+_OTHER_SECTIONS = (*COMPONENT_GROUPS, "noise", "mpc", "train", "baselines", "diagnosis", "wandb")
+_PHYSICAL_BELIEF = "physical states"
+
+
+def describe_conditions(plan: RunPlan, label: Label, group: str) -> dict[str, Any]:
+    """Returns the conditions of the component in `group` of the setting `label`, as a checkpoint's settings."""
+    conditions = {
+        name: section
+        for name, section in plan.values.items()
+        if isinstance(section, dict) and name not in _OTHER_SECTIONS
+    } | {"sigma": label.sigma}
+    if group == "planner":
+        estimator = _get_estimator(plan, label)
+        name = type(getattr(estimator, "learner", estimator)).__name__
+        conditions["policy_input"] = {
+            "estimator": {label.estimator: plan.values["estimator"][label.estimator]},
+            "belief": f"{name} vectors" if is_latent(estimator) else _PHYSICAL_BELIEF,
+        }
+    return conditions
+
+
+def list_differences(plan: RunPlan, group: str) -> tuple[SettingDifference, ...] | None:
+    """Returns each setting that differs from the training of `group`=saved, or None if its checkpoint has no settings.
+
+    A key that only one side has, such as one that is newer than the checkpoint, is not compared.
+    """
+    saved = plan.components[group]["saved"]
+    if not isinstance(saved.settings.get("task"), dict):
+        return None
+    stored, differences = _flatten_conditions(saved.settings), []
+    for label in plan.labels:
+        if getattr(label, group) == "saved":
+            for key, value in _flatten_conditions(describe_conditions(plan, label, group)).items():
+                difference = SettingDifference(key, stored.get(key, value), value)
+                is_inherited = key.startswith("assumed.") and (
+                    difference._replace(key=key.replace("assumed", "world", 1)) in differences
+                )
+                if difference.training_value != value and not is_inherited and difference not in differences:
+                    differences.append(difference)
+    return tuple(differences)
+
+
+def validate_saved_components(plan: RunPlan, label: Label) -> None:
+    """Raises an `InputError` if a saved component of the setting `label` does not suit its task or its estimator."""
+    for group in COMPONENT_GROUPS:
+        if isinstance(saved := plan.components[group][getattr(label, group)], SavedComponent):
+            _validate_task_kind(plan, group, saved)
+            if group == "planner":
+                _validate_policy_input(plan, label, saved)
+
+
+def _validate_task_kind(plan: RunPlan, group: str, saved: SavedComponent) -> None:
+    """Only what advances one step at a time, a one-step model or a filter, may move to another kind of task."""
+    if (group == "model" and is_dynamics(saved.trained)) or (group == "estimator" and is_filter(saved.trained)):
+        return
+    stored, current = _flatten_conditions(saved.settings), _flatten_conditions({"task": plan.values["task"]})
+    stored.setdefault("task_kind", "nudge" if saved.trained.horizon else "control")
+    if stored["task_kind"] != current["task_kind"]:
+        raise cy.InputError(
+            f"{group}.saved.path was trained in {_format_task(stored)}, and cannot be used in {_format_task(current)}. "
+            "Only one-step models and filters can be used in another kind of task."
+        )
+
+
+def _validate_policy_input(plan: RunPlan, label: Label, saved: SavedComponent) -> None:
+    stored, estimator = saved.settings.get("policy_input", {}), _get_estimator(plan, label)
+    belief = describe_conditions(plan, label, "planner")["policy_input"]["belief"]
+    origin = f"estimator={next(iter(stored['estimator']))}" if stored else "another estimator"
+    prefix = f"planner.saved.path was trained with {origin}, and cannot use the beliefs of estimator={label.estimator}"
+    if stored.get("belief", belief) != belief:
+        raise cy.InputError(f"{prefix}: it expects {stored['belief']}, not {belief}.")
+    if is_learner(estimator):
+        if is_latent(estimator):
+            raise cy.InputError(
+                f"{prefix}: this run would train new latent states. Load those of the policy's own run, "
+                "with model=saved or estimator=saved."
+            )
+        estimator = cy.kalman  # any estimator of physical states gives the same shapes
+    agent = plan.build_agent(label, estimator=estimator, model=None)
+    try:
+        cy.validate_agent(agent, plan.experiment)
+    except cy.InputError:
+        raise
+    except (TypeError, ValueError, IndexError) as error:
+        # If the agent also fails without the policy, that error is raised instead.
+        cy.validate_agent(
+            plan.build_agent(label, estimator=estimator, model=None, planner=NoActions()), plan.experiment
+        )
+        raise cy.InputError(
+            f"{prefix} with these settings: their size does not match the policy's input ({error})"
+        ) from None
+
+
+def _get_estimator(plan: RunPlan, label: Label) -> Any:
+    components = plan.get_components(label)
+    return components["model" if components["estimator"] is cy.learned else "estimator"]
+
+
+def _flatten_conditions(conditions: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns conditions by config key. A section of the form {NAME: {...}} also gives the key that selects NAME."""
+    sections = {name: section for name, section in conditions.items() if isinstance(section, dict)}
+    if "estimator" in (policy_input := sections.pop("policy_input", {})):
+        sections["estimator"] = policy_input["estimator"]
+    values = {"noise.sigma": conditions["sigma"]} if "sigma" in conditions else {}
+    if "task" in sections:
+        values["task_kind"] = "nudge" if "nudge_step" in sections["task"] else "control"
+    for name, section in sections.items():
+        if len(section) == 1 and all(isinstance(body, dict) for body in section.values()):
+            (values[name],) = section
+    # The module path of a built-in `_target_` may change between releases.
+    leaves = flatten_config(sections).items()
+    return values | {key: value for key, value in leaves if not str(value).startswith("courtyard.")}
+
+
+def _format_task(conditions: Mapping[str, Any]) -> str:
+    kind = f"a {conditions['task_kind']} task"
+    return f"task={conditions['task.name']} ({kind})" if "task.name" in conditions else kind
