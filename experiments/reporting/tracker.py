@@ -20,14 +20,14 @@ from numpy.typing import ArrayLike
 
 from experiments.config.records import WandbConfig
 
-PENDING_MARKER = Path("wandb", "upload-pending")
+PENDING_MARKER = Path("wandb", "upload-pending")  # lists the IDs of the runs opened since the last complete one
 PROCESS_LOG = Path("wandb", "process.log")
 FAILURE_TIMEOUT_SECONDS = 5
 DISABLED_MESSAGE = "W&B: switched off."
 
 
 class Timeouts(NamedTuple):
-    """Seconds to wait for the server when a W&B run is opened and when it is finished."""
+    """Seconds to wait for the server when a W&B run is opened (or verified) and when it is finished."""
 
     init: float
     finish: float
@@ -120,7 +120,11 @@ class Tracker:
         (directory / PENDING_MARKER).unlink(missing_ok=True)
         if outcome["is_disabled"]:
             return DISABLED_MESSAGE
-        return f"W&B: {outcome['url']}" if outcome["url"] else f"W&B is offline. {hint}"
+        superseded_ids = ", ".join(outcome["superseded_ids"])
+        note = f" (supersedes the incomplete runs {superseded_ids})" if superseded_ids else ""
+        if error := outcome["verification_error"]:
+            return f"W&B: {outcome['url']}{note} may be incomplete, as it could not be read back ({error}). {hint}"
+        return f"W&B: {outcome['url']}{note}" if outcome["url"] else f"W&B is offline{note}. {hint}"
 
     def _wait_for_outcome(self, process: subprocess.Popen[bytes]) -> dict[str, Any]:
         """Merge the lines of JSON that the process prints when the run is open and when it is finished."""
@@ -128,7 +132,7 @@ class Tracker:
         try:
             outcome = json.loads(process.stdout.readline())
             # W&B's own timeout covers only the end of a run, but logging a table also waits for the server.
-            timeout = 1.5 * self._timeouts.finish if outcome["url"] else None
+            timeout = 1.5 * (self._timeouts.finish + self._timeouts.init) if outcome["url"] else None
             return outcome | json.loads(process.communicate(timeout=timeout)[0])
         except subprocess.TimeoutExpired as error:
             process.kill()
@@ -153,7 +157,7 @@ def upload_if_pending(
 
 
 def _build_environment(run_directory: Path, wandb_config: WandbConfig, job_index: int | None) -> dict[str, str]:
-    environment = {"WANDB_DIR": str(run_directory), "WANDB_PROJECT": "courtyard", **os.environ, "WANDB_SILENT": "true"}
+    environment = {"WANDB_DIR": str(run_directory), "WANDB_PROJECT": "courtyard", **os.environ}
     environment.setdefault("WANDB_DATA_DIR", str(run_directory))  # an offline run's tables are staged here
     environment["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads would spin at start-up
     package_root = str(Path(__file__).parents[2])

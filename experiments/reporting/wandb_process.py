@@ -1,10 +1,8 @@
 """The child process of a `Tracker`. It reads pickled messages from stdin, and prints its outcome as JSON."""
 
-import gc
 import json
 import os
 import pickle
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,10 +14,11 @@ from typing import Any
 lazy import wandb
 
 from experiments.config.records import COMPONENT_GROUPS
+from experiments.reporting.tracker import PENDING_MARKER, PROCESS_LOG
 lazy from experiments.reporting.wandb_logger import RunLogger
+lazy from experiments.reporting.wandb_verification import find_missing_upload
 
-# W&B's service also logs errors that lose no data, such as a failed feature probe.
-UPLOAD_ERROR_PATTERN = re.compile("upload|artifact|filestream|runfiles|runupserter", re.IGNORECASE)
+FATAL_WARNING = "Fatal error while uploading data"  # W&B prints this when it stops sending metrics
 
 
 def open_run(
@@ -44,9 +43,19 @@ def open_run(
     return _init_run(config, options, "offline", *timeouts), reason
 
 
-def log_messages(run: wandb.Run, run_directory: Path, messages: Iterator[Any]) -> str | None:
-    """Log `messages` and finish the run, as failed unless the last is `finish`. Return the first upload error."""
-    logger, internal_log, exit_code = RunLogger(run, run_directory), Path(run.settings.log_internal), 1
+def register_attempt(run: wandb.Run, run_directory: Path) -> list[str]:
+    """Add the run's ID to the pending marker, and return the IDs of the incomplete runs that it supersedes."""
+    with (run_directory / PENDING_MARKER).open("r+") as marker:
+        superseded_ids = [run_id for run_id in dict.fromkeys(marker.read().split()) if run_id != run.id]
+        print(run.id, file=marker)
+    if superseded_ids:
+        run.config.update({"supersedes": superseded_ids}, allow_val_change=True)
+    return superseded_ids
+
+
+def log_messages(run: wandb.Run, run_directory: Path, messages: Iterator[Any]) -> bool:
+    """Log `messages` and finish the run, as failed unless the last is `finish`. Return whether it was."""
+    logger, exit_code = RunLogger(run, run_directory), 1
     try:
         for method, *arguments in messages:
             if method == "finish":
@@ -56,7 +65,17 @@ def log_messages(run: wandb.Run, run_directory: Path, messages: Iterator[Any]) -
             getattr(logger, method)(*arguments)
     finally:
         run.finish(exit_code)
-    return _find_upload_error(internal_log)
+    return exit_code == 0
+
+
+def verify_upload(run_path: str, files_directory: Path, process_log: Path, timeout: float) -> dict[str, str | None]:
+    """Return the `error` of a finished online run, or a `verification_error` if the server cannot be queried."""
+    if FATAL_WARNING in process_log.read_text(errors="replace"):
+        return {"error": f"the server refused the metrics; see {process_log}"}
+    try:
+        return {"error": find_missing_upload(run_path, files_directory, timeout)}
+    except Exception as error:
+        return {"verification_error": _format_error(error)}
 
 
 def _init_run(
@@ -64,28 +83,19 @@ def _init_run(
 ) -> wandb.Run:
     settings = wandb.Settings(
         save_code=False,
+        disable_code=True,
         disable_git=True,
+        ignore_globs=("requirements.txt", "conda-environment.yaml", "wandb-metadata.json"),
+        silent=False,  # `verify_upload` needs the warnings
+        show_warnings=True,
         console="off",
         init_timeout=init_timeout,
         finish_timeout=finish_timeout,
         finish_timeout_raises=True,
-        x_disable_stats=True,
-        x_disable_meta=True,
-        x_save_requirements=False,
     )
     component_names = {f"{group}_name": ",".join(config[group]) for group in COMPONENT_GROUPS}
     options = {name: value or None for name, value in options.items()} | {"mode": mode}
     return wandb.init(config=config | component_names, reinit="create_new", settings=settings, **options)
-
-
-def _find_upload_error(internal_log: Path) -> str | None:
-    """Return the first error in the run's log. `finish` does not raise when the server refuses an upload."""
-    for line in internal_log.read_text(errors="replace").splitlines():
-        with suppress(ValueError):
-            entry = json.loads(line)
-            if entry["level"].startswith("ERROR") and UPLOAD_ERROR_PATTERN.search(entry["msg"]):
-                return _format_error(entry["msg"])
-    return None
 
 
 def _format_error(error: object) -> str:
@@ -113,22 +123,25 @@ def _print_json(record: dict[str, Any]) -> None:
 
 def main() -> None:
     """Serve one tracker."""
-    os.nice(5)  # the job comes first, yet a busy machine still gives the upload a share
-    gc.disable()  # the imports and the tables allocate millions of objects, which all stay in use
     messages = _receive_messages()
     run_directory, config, options, timeouts = next(messages)
-    run, error = None, None
+    outcome: dict[str, Any] = {"error": None, "verification_error": None, "superseded_ids": []}
+    run = None
     try:
-        run, error = open_run(config, options, timeouts)
+        run, outcome["error"] = open_run(config, options, timeouts)
     except Exception as exception:
-        error = _format_error(exception)
-    _print_json({"is_disabled": run is None, "url": None if run is None or run.offline else run.url})
+        outcome["error"] = _format_error(exception)
+    url = None if run is None or run.offline else run.url
+    _print_json({"is_disabled": run is None, "url": url})
     try:
-        upload_error = log_messages(run, run_directory, messages) if run else None
+        if run:
+            outcome["superseded_ids"] = register_attempt(run, run_directory)
+            run_path, files_directory = run.path, Path(run.dir)
+            if log_messages(run, run_directory, messages) and url:
+                outcome |= verify_upload(run_path, files_directory, run_directory / PROCESS_LOG, timeouts[0])
     except Exception as exception:
-        upload_error = _format_error(exception)
-    _print_json({"error": error or upload_error})
-    gc.freeze()
+        outcome["error"] = outcome["error"] or _format_error(exception)
+    _print_json(outcome)
 
 
 if __name__ == "__main__":

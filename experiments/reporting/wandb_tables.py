@@ -11,7 +11,7 @@ MAX_CHART_POINTS = 32  # per line
 
 
 class _PlainTable(wandb.Table):
-    """A table whose cells are JSON values already. `wandb.Table` would spend 2 µs on each, looking for media."""
+    """A table whose cells are JSON values already. `wandb.Table` would search each for media: 0.6 s per sweep."""
 
     def to_json(self, run_or_artifact: Any) -> dict[str, Any]:
         if not isinstance(run_or_artifact, wandb.Artifact):

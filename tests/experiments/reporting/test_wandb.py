@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -37,6 +38,41 @@ class Mine(cy.Learner):
 def old_run(root, tmp_path):
     """A run of format version 1, in a directory other than the one that it was written to."""
     return shutil.copytree(root / "tests/data/run_v1", tmp_path / "moved run")
+
+
+@pytest.fixture
+def readable_server(wandb_server):
+    """Also answers the queries of `wandb.Api`, with the files and the committed artifacts that it has received."""
+    answer_query, artifacts = wandb_server.answer_query, []
+    project = {"id": "1", "internalId": "1", "name": "courtyard", "entity": {"name": "team"}}
+    artifact = {
+        **dict.fromkeys(["description", "metadata", "historyStep", "commitHash", "updatedAt"]),
+        **dict.fromkeys(["versionIndex", "ttlDurationSeconds", "size", "fileCount"], 1),
+        "artifactSequence": {"name": "table", "project": project},
+        "artifactType": {"name": "run_table"},
+        **{"state": "COMMITTED", "ttlIsInherited": False, "tags": [], "digest": "0", "createdAt": "2000-01-01"},
+    }
+
+    def build_page(nodes):
+        edges = [{"node": node} for node in nodes]
+        return {"edges": edges, "totalCount": len(edges), "pageInfo": {"hasNextPage": False, "endCursor": None}}
+
+    def answer_read_query(query, variables):
+        operation = re.search(r"(?:query|mutation)\s+(\w+)", query)[1].lower()
+        if operation == "getdefaultentity":
+            return {"viewer": {"id": "1", "entity": "team"}}
+        if operation == "commitartifact":
+            artifacts.append(artifact | {"id": str(len(artifacts))})
+        if operation not in ("run", "runfiles", "runoutputartifacts"):
+            return answer_query(query, variables)
+        files = [
+            {"name": name.removeprefix("/file/"), "sizeBytes": len(body)} for name, body in wandb_server.files.items()
+        ]
+        run = {"name": variables.get("name"), "state": "finished", "fileCount": len(files)}
+        return {"project": {"run": run | {"files": build_page(files), "artifacts": build_page(artifacts)}}}
+
+    wandb_server.answer_query = answer_read_query
+    return wandb_server
 
 
 def create_tracker(run_directory, mode, **options):
@@ -169,7 +205,7 @@ def test_refused_upload_is_reported_and_a_repeat_logs_the_run(run_main, wandb_se
     arguments = "wandb.mode=online", "hydra.run.dir=run"  # the override wins over WANDB_MODE=offline
     wandb_server.statuses = {"stream": 403}
     output = run_main(*arguments)
-    assert "W&B failed" in output and "403" in output and f"W&B: {wandb_server.url}" not in output
+    assert "W&B failed" in output and "refused the metrics" in output and f"W&B: {wandb_server.url}" not in output
 
     wandb_server.statuses = {}
     output = run_main(*arguments)
@@ -179,9 +215,7 @@ def test_refused_upload_is_reported_and_a_repeat_logs_the_run(run_main, wandb_se
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "statuses", [{"file": 403}, {"artifact": 403}, {"graphql": 403}, {"graphql": 503}, {"stream": 503}], ids=str
-)
+@pytest.mark.parametrize("statuses", [{"graphql": 403}, {"graphql": 503}, {"stream": 503}], ids=str)
 def test_every_kind_of_server_failure_is_reported(old_run, wandb_server, statuses):
     wandb_server.statuses = statuses
     with create_tracker(old_run, "online", timeouts=Timeouts(init=3, finish=3)) as tracker:
@@ -190,8 +224,41 @@ def test_every_kind_of_server_failure_is_reported(old_run, wandb_server, statuse
     assert not tracker.is_logged
 
 
-def test_upload_sends_a_moved_version_1_run_whole(old_run, wandb_server):
-    assert upload_run(old_run, project="archive").startswith(f"W&B: {wandb_server.url}/team/archive/")
+@pytest.mark.parametrize(
+    ("kind", "cause"),
+    [("file", r"lacks [1-9]\d* files and 0 table"), ("artifact", r"lacks 0 files and [1-9]\d* table")],
+)
+def test_refused_files_and_artifacts_are_reported(old_run, readable_server, kind, cause):
+    readable_server.statuses = {kind: 403}
+    with create_tracker(old_run, "online", timeouts=Timeouts(init=2, finish=60)) as tracker:
+        message = tracker.finish()
+    assert message.startswith("W&B failed") and re.search(cause, message) and not tracker.is_logged
+
+
+def test_upload_that_cannot_be_read_back_is_not_reported_as_complete(old_run, wandb_server):
+    assert "may be incomplete, as it could not be read back" in upload_run(old_run)
+
+
+def test_resumed_job_supersedes_its_incomplete_runs(run_main, readable_server, fail_after_evaluation, monkeypatch):
+    monkeypatch.setattr("experiments.reporting.tracker.FAILURE_TIMEOUT_SECONDS", 60)
+    arguments = "wandb.mode=online", "hydra.run.dir=run"
+    for _ in range(2):
+        fail_after_evaluation()
+        run_main(*arguments, status=1)
+    output = run_main(*arguments)
+    first, second, last = dict.fromkeys(run["name"] for run in readable_server.runs if run.get("name"))
+    assert output.splitlines()[-1].endswith(f"/runs/{last} (supersedes the incomplete runs {first}, {second})")
+    config = [json.loads(run["config"]) for run in readable_server.runs if run.get("config")][-1]
+    assert config["supersedes"]["value"] == [first, second]
+    assert not Path("run/wandb/upload-pending").exists()
+
+
+def test_upload_sends_a_moved_version_1_run_whole_and_no_code(old_run, wandb_server, readable_server, monkeypatch):
+    monkeypatch.setenv("WANDB_SAVE_CODE", "true")
+    assert re.fullmatch(rf"W&B: {wandb_server.url}/team/archive/runs/\w+", upload_run(old_run, project="archive"))
+    other_files = {name for name in wandb_server.files if not name.startswith(("/artifact/", "/file/media/"))}
+    assert other_files == {"/file/config.yaml", "/file/wandb-summary.json"}
+    assert not (old_run / "team").exists()
     for name in ("results", "calibration", "diagnosis", "baselines"):
         table = json.loads(wandb_server.files[f"/artifact/{name}.table.json"])
         uploaded, expected = pd.DataFrame(table["data"], columns=table["columns"]), old_run / f"{name}.csv"
