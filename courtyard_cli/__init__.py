@@ -14,4 +14,4 @@ def main() -> None:
 
     from experiments import run
 
-    run.run_command()
+    run.main()

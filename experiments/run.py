@@ -22,7 +22,7 @@ from experiments.config.command_line import (
 from experiments.config.composition_errors import describe_composition_error, validate_choices
 from experiments.config.replay import expand_replay
 from experiments.execution.job_status import JobFailedError, print_resume_command, report_job_status
-from experiments.execution.source_version import SourceVersion
+from experiments.execution.optuna_defaults import register_optuna_defaults
 from experiments.execution.sweeps import SweepCallback, summarise_sweep, wait_for_submitted_jobs
 from experiments.execution.terminal import protect_standard_streams
 lazy from courtyard.errors import InputError
@@ -36,12 +36,6 @@ def start_job(config: DictConfig) -> float:
         from experiments.execution.job import run_job  # not `lazy`, which the launchers cannot pickle
 
         return run_job(config, HydraConfig.get())
-
-
-def run_command() -> None:
-    """Runs `main` in a process that has run no other code, and so may use stored traces."""
-    SourceVersion.record_files()
-    main()
 
 
 def main() -> None:
@@ -72,13 +66,14 @@ def _run_hydra(arguments: Arguments) -> bool:
         arguments = expand_replay(arguments)
         validate_choices(arguments)
         sys.argv[1:] = arguments.to_list()
+        register_optuna_defaults()
         start_job()
     except JobFailedError:
         pass
     except BrokenExecutor:
         print("Error: a job's process was killed, and joblib cannot continue after that.", file=sys.stderr)
     except UncompletedJobError as error:
-        wait_for_submitted_jobs(error)
+        wait_for_submitted_jobs()
         print(f"Error: {str(error).strip().partition('\n')[0]}", file=sys.stderr)
     except Exception as error:
         message = str(error) if isinstance(error, InputError) else describe_composition_error(error, arguments)
@@ -89,4 +84,4 @@ def _run_hydra(arguments: Arguments) -> bool:
 
 
 if __name__ == "__main__":
-    run_command()
+    main()

@@ -56,9 +56,6 @@ GPU = Tuning(
 )
 TPU = GPU._replace(lanes=8_192_000, memory_lanes=8_192_000, launches=16_000)  # unmeasured
 
-# The command sets this to keep traces between runs. `jit` calls it in place of tracing a function.
-trace_cache: Callable[..., Any] | None = None
-
 
 def get_tuning() -> Tuning:
     """Return the tuning of JAX's default backend."""
@@ -74,14 +71,8 @@ def jit[Function: Callable[..., Any]](function: Function) -> Function:
 
     @functools.wraps(function)
     def combine_and_call(static: _StaticArguments, traced: list[Any]) -> Any:
-        def call_with_arrays(*arrays: Any) -> Any:
-            remaining = iter(arrays)
-            return function(*static.tree.unflatten(next(remaining) if leaf is None else leaf for leaf in static.leaves))
-
-        if trace_cache is None or "<" in function.__qualname__:  # a local function's name does not identify it
-            return call_with_arrays(*traced)
-        name = function.__module__, function.__qualname__
-        return trace_cache(call_with_arrays, (name, static.tree, static.leaves), *traced)
+        remaining = iter(traced)
+        return function(*static.tree.unflatten(next(remaining) if leaf is None else leaf for leaf in static.leaves))
 
     del combine_and_call.__wrapped__  # JAX would read the wrapped signature
 

@@ -1,29 +1,27 @@
-"""JAX's persistent compilation cache, in a per-user directory with a size limit."""
+"""JAX's persistent compilation cache, in a per-user directory with a size limit.
 
+JAX's own size limit is not used: it needs a lock, and while another process holds that, each compilation waits 20 s.
+"""
+
+import atexit
 import hashlib
 import os
 import platform
-import re
+import tempfile
 import warnings
+from compression import zstd
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import jax
 import platformdirs
 
-from courtyard._internal import backend
-from experiments.execution.identity import describe_environment
-from experiments.execution.source_version import SourceVersion
-from experiments.execution.trace_cache import TraceCache
-
-MAX_CACHE_BYTES = 128 * 2**20  # JAX lists the directory at every write, so a larger cache slows down a cold run
-_CACHE_WARNING = re.compile(r"Error (reading|writing) persistent compilation cache entry for '([^']*)'")
+MAX_CACHE_BYTES = 128 * 2**20
+_VERIFIED_MTIME = 0  # the modification time that marks an entry as verified, until anything writes to it
 
 
 def configure_compilation_cache(is_enabled: bool) -> None:
-    """Keeps traced and compiled code between runs. Call it before the first compilation.
+    """Keeps compiled code between runs. Call it before the first compilation.
 
     A directory set with `JAX_COMPILATION_CACHE_DIR` is used as JAX is configured. The default directory is skipped if
     it is not writable, or if another user could write to it, because its entries are executed.
@@ -40,12 +38,43 @@ def configure_compilation_cache(is_enabled: bool) -> None:
         if status.st_uid == os.getuid() and not status.st_mode & 0o022 and os.access(directory, os.W_OK):
             jax.config.update("jax_compilation_cache_dir", str(directory))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-            if jax.config.jax_compilation_cache_max_size < 0:  # with a limit, JAX also locks the directory
-                jax.config.update("jax_compilation_cache_max_size", MAX_CACHE_BYTES)
-            warnings.filterwarnings("always", _CACHE_WARNING.pattern)
-            warnings.showwarning = partial(_handle_warning, directory, warnings.showwarning)
-            if SourceVersion.files is not None:
-                backend.trace_cache = TraceCache(directory / "traces", (SourceVersion.files, describe_environment()))
+            # After either error JAX compiles the function, so the result is unaffected.
+            warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache entry")
+            _maintain_entries(directory)
+            atexit.register(_maintain_entries, directory)
+
+
+def _maintain_entries(directory: Path) -> None:
+    """Verifies new and modified entries, and deletes the least recently read beyond `MAX_CACHE_BYTES`."""
+    statuses = {}
+    for path in directory.glob("*-cache"):
+        with suppress(OSError):  # a full disk, or a parallel job that has deleted the entry
+            if path.stat().st_mtime != _VERIFIED_MTIME:
+                _verify_entry(path)
+            statuses[path] = path.stat()
+    byte_count = 0
+    for path in sorted(statuses, key=lambda path: statuses[path].st_atime, reverse=True):
+        byte_count += statuses[path].st_size
+        if byte_count > MAX_CACHE_BYTES:
+            with suppress(OSError):
+                path.unlink()
+
+
+def _verify_entry(path: Path) -> None:
+    """Deletes a damaged entry, which JAX would never replace, and adds a checksum to an intact one.
+
+    JAX writes Zstandard frames without a checksum, so it would execute altered code. It does verify one that is there.
+    """
+    try:
+        content = zstd.decompress(path.read_bytes())
+    except zstd.ZstdError:
+        path.unlink()
+        return
+    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".tmp", delete_on_close=False) as file:
+        file.write(zstd.compress(content, options={zstd.CompressionParameter.checksum_flag: 1}))
+        file.close()
+        os.utime(file.name, (os.stat(file.name).st_atime, _VERIFIED_MTIME))
+        os.replace(file.name, path)
 
 
 def _compute_cpu_fingerprint() -> str:
@@ -55,18 +84,3 @@ def _compute_cpu_fingerprint() -> str:
         lines = Path("/proc/cpuinfo").read_text().splitlines()
         description += sorted({line for line in lines if line.startswith(("model name", "flags", "Features"))})
     return hashlib.sha256("\n".join(description).encode()).hexdigest()[:16]
-
-
-def _handle_warning(directory: Path, show_warning: Any, message: Any, *arguments: Any, **options: Any) -> None:
-    """JAX reports a damaged entry only as a warning, and never replaces it. Deleting it lets JAX write it again."""
-    match = _CACHE_WARNING.match(str(message))
-    if match is None:
-        show_warning(message, *arguments, **options)
-        return
-    operation, function_name = match.groups()
-    with suppress(OSError):
-        for path in directory.iterdir():
-            if path.name.startswith(f"{function_name}-"):
-                path.unlink()
-    if operation == "writing":  # a full disk or a stale lock, whose timeout would delay every compilation
-        jax.config.update("jax_enable_compilation_cache", False)

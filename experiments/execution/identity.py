@@ -11,8 +11,7 @@ import jax
 
 from experiments.config.keys import flatten_config
 from experiments.config.records import COMPONENT_GROUPS
-from experiments.execution.source_version import SOURCE_DIRECTORIES
-from experiments.execution.user_files import UserFiles, compute_digest
+from experiments.execution.user_files import SOURCE_DIRECTORIES, UserFiles, compute_digest
 
 _KEYS_WITHOUT_EFFECT = ("wandb", "chunk", "compilation_cache")
 _NUMERICAL_PACKAGES = ("jax", "jaxlib", "numpy", "equinox", "optax")

@@ -1,48 +1,49 @@
 """The end of a `-m` sweep: one report for the jobs that finished, and a line for each that did not."""
 
+import glob
+import os
+import re
 import shutil
 import sys
-import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 lazy import submitit
 
-from experiments.config.command_line import get_override_key
 from experiments.execution.job_status import FAILED_DIRECTORY, FINISHED_DIRECTORY, print_resume_command
 lazy from courtyard.errors import InputError
 lazy from experiments.results import combine_runs
 
-# A job returns its success. With a fixed seed, a repeated search proposes the same trials, so it resumes.
-OPTUNA_DEFAULTS = {"direction": "maximize", "sampler.seed": 0}
-
 
 class SweepCallback(Callback):
-    """Records the sweep's directory at its start, because Hydra skips `on_multirun_end` when a job fails."""
+    """Records the sweep's state at its start, because Hydra skips `on_multirun_end` when a job fails."""
 
     directory: ClassVar[Path | None] = None
+    launcher: ClassVar[DictConfig | None] = None
+    earlier_job_ids: ClassVar[set[str]] = set()  # submitted by earlier sweeps in the same directory
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         """Deletes the status files of an earlier sweep in the same directory, which may have had other jobs."""
         SweepCallback.directory = directory = Path(config.hydra.sweep.dir).absolute()
         for status in (FINISHED_DIRECTORY, FAILED_DIRECTORY):
             shutil.rmtree(directory / status, ignore_errors=True)
-        if config.hydra.runtime.choices["hydra/sweeper"] == "optuna":
-            _apply_optuna_defaults(config)
+        SweepCallback.launcher = config.hydra.launcher
+        SweepCallback.earlier_job_ids = _list_submitted_job_ids(config.hydra.launcher)
 
 
-def wait_for_submitted_jobs(error: BaseException) -> None:
-    """Waits for the jobs that submitit's launcher abandoned when it raised `error` for one that was killed.
-
-    The launcher exposes no handles of its jobs, so they are taken from its frame in the traceback.
-    """
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        for jobs in list(frame.f_locals.values()):
-            for job in jobs if isinstance(jobs, list) else []:
-                if isinstance(job, submitit.Job):
-                    job.wait()
+def wait_for_submitted_jobs() -> None:
+    """Waits for the sweep's other jobs, which submitit's launcher abandons when one is killed."""
+    launcher = SweepCallback.launcher
+    assert launcher is not None
+    for job_id in _list_submitted_job_ids(launcher) - SweepCallback.earlier_job_ids:
+        if launcher["_target_"].endswith("SlurmLauncher"):
+            submitit.SlurmJob(launcher["submitit_folder"], job_id).wait()
+        else:
+            with suppress(ChildProcessError):  # a local job's ID is that of a child process, which may have ended
+                os.waitpid(int(job_id), 0)
 
 
 def summarise_sweep(directory: Path, is_complete: bool) -> bool:
@@ -70,13 +71,12 @@ def summarise_sweep(directory: Path, is_complete: bool) -> bool:
     return is_complete and not failed
 
 
-def _apply_optuna_defaults(config: DictConfig) -> None:
-    """Hydra cannot make a default depend on the choice of sweeper, so these are set just before it is built."""
-    overridden_keys = {get_override_key(override) for override in config.hydra.overrides.hydra}
-    for name, value in OPTUNA_DEFAULTS.items():
-        key = f"hydra.sweeper.{name}"
-        if key not in overridden_keys and OmegaConf.select(config, key, default=...) is not ...:
-            OmegaConf.update(config, key, value)
+def _list_submitted_job_ids(launcher: DictConfig) -> set[str]:
+    """Reads the IDs from the names of submitit's files. Its directory may hold placeholders, such as `%j`."""
+    if "submitit_folder" not in launcher:
+        return set()
+    pattern = re.sub("%[jAat]", "*", glob.escape(launcher["submitit_folder"]))
+    return {Path(path).name.removesuffix("_submitted.pkl") for path in glob.glob(f"{pattern}/*_submitted.pkl")}
 
 
 def _list_status_files(directory: Path, status: str) -> list[Path]:

@@ -14,8 +14,9 @@ from typing import Any, ClassVar
 
 import jax
 
-from experiments.execution.source_version import SOURCE_DIRECTORIES
+import courtyard
 
+SOURCE_DIRECTORIES = (Path(courtyard.__file__).resolve().parent, Path(__file__).resolve().parents[1])
 _OWN_PREFIXES = tuple(f"{directory}{os.sep}" for directory in SOURCE_DIRECTORIES)
 _LIBRARY_DIRECTORIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 _LIBRARY_PREFIXES = tuple(f"{os.path.realpath(directory)}{os.sep}" for directory in _LIBRARY_DIRECTORIES)

@@ -9,8 +9,6 @@ import pytest
 from experiments.execution import identity
 from experiments.results import load_runs
 
-pytestmark = pytest.mark.wheel
-
 SCORE = "def Mine(endings, task, **options):\n    {statement}\n    return FACTOR * task.miss(endings).mean()\n"
 PACKAGE_SCORE = """
 from importlib.resources import files

@@ -1,10 +1,14 @@
 import shlex
 import shutil
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import pytest
+import submitit
 import yaml
+from submitit.core.utils import UncompletedJobError
 
 import courtyard as cy
 from experiments.config import CONFIG_DIRECTORY
@@ -19,6 +23,14 @@ def Mine(endings, task, signal_name):
         os.kill(os.getpid(), getattr(signal, signal_name))
     return task.miss(endings).mean()
 """
+OPTUNA_CONFIGS = {
+    "conf/search/mine.yaml": """# @package _global_
+defaults: [override /hydra/sweeper: optuna]
+hydra: {sweeper: {direction: minimize, sampler: {seed: 123}}}
+""",
+    "conf/hydra/sweeper/mine.yaml": "{defaults: [optuna], direction: minimize}",
+    "conf/hydra/sweeper/sampler/mine.yaml": "{defaults: [random], seed: 5}",
+}
 
 
 def test_sweep_continues_after_a_failed_job_also_with_chdir(run_main, root, tmp_path):
@@ -84,6 +96,24 @@ def test_refusal_from_slurm_is_a_short_message(run_main, tmp_path, monkeypatch):
     assert "Error: invalid partition specified" in output and "Traceback" not in output
 
 
+def test_sweep_waits_for_its_other_slurm_jobs_after_one_is_killed(run_main, write_files, tmp_path, monkeypatch):
+    write_files({"bin/srun": "", "bin/sbatch": "#!/bin/sh\necho 'Submitted batch job 7'\n"})
+    write_files({"sweep/.submitit/3_0/3_0_submitted.pkl": ""})  # left by an earlier sweep
+    for program in (tmp_path / "bin").iterdir():
+        program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+
+    def raise_killed(job):
+        raise UncompletedJobError(f"Job {job.job_id} was killed.")
+
+    awaited_jobs = []
+    monkeypatch.setattr(submitit.SlurmJob, "results", raise_killed)
+    monkeypatch.setattr(submitit.SlurmJob, "wait", lambda job: awaited_jobs.append((job.job_id, job.paths.folder)))
+    output = run_main("-m", "seed=1,2", "hydra/launcher=slurm", "hydra.sweep.dir=sweep", status=1)
+    assert "Error: Job 7_0 was killed." in output
+    assert sorted(awaited_jobs) == [(job_id, tmp_path / "sweep/.submitit" / job_id) for job_id in ("7_0", "7_1")]
+
+
 @pytest.mark.slow
 def test_optuna_finds_the_real_friction(run_main, tmp_path):
     search = "hydra/sweeper=optuna", "assumed.friction=interval(0.1,0.6)", "hydra.sweep.dir=search"
@@ -91,6 +121,38 @@ def test_optuna_finds_the_real_friction(run_main, tmp_path):
     result = yaml.safe_load((tmp_path / "search/optimization_results.yaml").read_text())
     assert result["best_params"]["assumed.friction"] == pytest.approx(0.35, abs=0.03)
     assert result["best_value"] == pytest.approx(load_runs("search").success.max())
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        ("hydra/sweeper=optuna", ("maximize", 0)),
+        ("hydra/sweeper=optuna hydra/sweeper/sampler=random", ("maximize", 0)),
+        ("hydra/sweeper=optuna hydra.sweeper.direction=minimize hydra.sweeper.sampler.seed=null", ("minimize", None)),
+        ("+search=mine", ("minimize", 123)),
+        ("hydra/sweeper=mine", ("minimize", 0)),
+        ("hydra/sweeper=optuna hydra/sweeper/sampler=mine", ("maximize", 5)),
+    ],
+)
+def test_users_optuna_settings_take_precedence_wherever_they_are_set(run_main, write_files, overrides, expected):
+    write_files(OPTUNA_CONFIGS)
+    output = run_main("--config-dir", "conf", "--cfg", "hydra", "-p", "hydra.sweeper", *overrides.split(), defaults=())
+    sweeper = yaml.safe_load(output)
+    assert (sweeper["direction"], sweeper["sampler"]["seed"]) == expected
+
+
+@pytest.mark.slow
+def test_search_follows_a_users_config_and_is_stored_in_sqlite(run_main, write_files, tmp_path):
+    write_files(OPTUNA_CONFIGS)
+    search = "+search=mine", "hydra.sweeper.n_trials=3", "hydra.sweeper.storage=sqlite:///study.db"
+    settings = "assumed.friction=interval(0.1,0.6)", "launches=60", "k=[128]", "hydra.sweep.dir=search"
+    run_main("-m", "--config-dir", "conf", *search, *settings)
+    success = load_runs("search").success
+    result = yaml.safe_load((tmp_path / "search/optimization_results.yaml").read_text())
+    assert result["best_value"] == pytest.approx(success.min()) and success.min() < success.max()
+    with closing(sqlite3.connect(tmp_path / "study.db")) as database:
+        frictions = [value for (value,) in database.execute("SELECT param_value FROM trial_params ORDER BY trial_id")]
+    np.testing.assert_allclose(frictions, np.random.RandomState(123).uniform(0.1, 0.6, 3))
 
 
 def test_wandb_sweep_file_gives_a_valid_command(build_plan_for):
