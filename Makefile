@@ -1,16 +1,31 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: sweep test test-slow corners lint reference explore notebooks
+PYTEST_OPTIONS := -n 2 --dist worksteal
+CI_MARKERS := 'not training and not exhaustive'
+# The tests of plug-ins, of a run's identity and of the manual, which CI runs against the wheel only.
+WHEEL_TESTS := $(addprefix $(CURDIR)/tests/experiments/,\
+	test_manual.py config/test_components.py config/test_replay.py execution/test_identity.py execution/test_training.py)
+
+.PHONY: sweep test test-slow test-training test-checkout test-wheel corners lint reference explore notebooks
 
 sweep: .venv/.base
 	$(BIN)/python -m experiments.run noise=sweep
 
 test: .venv/.dev
-	$(BIN)/python -m pytest -n 2 --dist worksteal
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS)
 
 test-slow: .venv/.dev
-	$(BIN)/python -m pytest -n 2 --dist worksteal -m slow
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m 'slow and not training'
+
+test-training: .venv/.dev
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m training
+
+test-checkout: .venv/.dev
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m $(CI_MARKERS) $(addprefix --ignore=,$(WHEEL_TESTS))
+
+test-wheel: .venv/.dev
+	.ci/test-wheel $(PYTEST_OPTIONS) -m $(CI_MARKERS) $(WHEEL_TESTS)
 
 corners: .venv/.dev
 	$(BIN)/python -m pytest -n 2 -m exhaustive

@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import jax
@@ -28,17 +29,28 @@ def keep_wandb_local(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def let_tests_and_commands_share_compiled_code(tmp_path_factory, worker_id):
-    own = tmp_path_factory.getbasetemp()
+def share_compilation_cache(tmp_path_factory, worker_id):
+    """Shares compiled code among workers and commands, and with `COURTYARD_TEST_CACHE_DIR` among pytest runs."""
+    base_directory = tmp_path_factory.getbasetemp()
+    default_directory = (base_directory if worker_id == "master" else base_directory.parent) / "compiled"
     options = {
-        "jax_compilation_cache_dir": str((own if worker_id == "master" else own.parent) / "compiled"),
-        "jax_compilation_cache_max_size": 2**30,  # only with a limit does JAX lock the cache
-        "jax_persistent_cache_min_compile_time_secs": 0.05,
+        "jax_compilation_cache_dir": os.environ.get("COURTYARD_TEST_CACHE_DIR", str(default_directory)),
+        "jax_compilation_cache_max_size": -1,  # with a limit, JAX locks and scans the directory at every write
+        "jax_persistent_cache_min_compile_time_secs": 0,
     }
     for name, value in options.items():
         jax.config.update(name, value)
         os.environ[name.upper()] = str(value)
     compilation_cache.reset_cache()  # JAX may already have opened a directory that the shell names
+
+
+@pytest.fixture(scope="session", autouse=True)
+def require_installed_package():
+    """With `COURTYARD_TEST_WHEEL` set, fails unless only the installed package can be imported."""
+    if "COURTYARD_TEST_WHEEL" in os.environ:
+        assert ROOT.resolve() not in [Path(path).resolve() for path in sys.path]
+        for package in ("courtyard", "courtyard_cli", "experiments"):
+            assert all(Path(path).is_relative_to(sys.prefix) for path in find_spec(package).submodule_search_locations)
 
 
 @pytest.fixture(scope="session")
