@@ -94,8 +94,9 @@ def evaluate_agent(task, agent):
 
 
 def run_control_agent(task, name):
-    # One start for the gradient: among several converged ones, rounding would pick the cheapest.
-    experiment = replace(EXPERIMENTS[task], k=8) if name == "gradient" else EXPERIMENTS[task]
+    experiment = EXPERIMENTS[task]
+    if name in ("particle_filter", "gradient"):  # resampling and descent amplify rounding at every step
+        experiment = replace(experiment, k=8, task=replace(experiment.task, max_steps=8))
     return get_columns(cy.evaluate(CONTROL_AGENTS[name], experiment, SIGMA).outcomes)
 
 
