@@ -3,7 +3,7 @@
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -43,12 +43,20 @@ def write_arrays(path: Path | str, arrays: dict[str, Any]) -> None:
         np.savez(file, **arrays)
 
 
-def read_arrays(path: Path | str, description: str) -> dict[str, np.ndarray]:
-    """Read an `.npz` archive. `description` names its contents in the `InputError` for a missing or damaged file."""
+def read_arrays(path: Path | str, description: str, names: Container[str] | None = None) -> dict[str, np.ndarray]:
+    """Read the arrays of an `.npz` archive that are in `names`, by default all.
+
+    `description` names the archive's contents in the `InputError` for a missing or damaged file.
+    """
+    arrays, problem = {}, f"{path} is damaged, or is not an .npz file"
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            return {name: np.asarray(archive[name]) for name in archive.files}
+            for name in archive.files:
+                if names is None or name in names:
+                    problem = f"{name} in {path} is damaged, or is not a numeric array"
+                    arrays[name] = np.asarray(archive[name])
     except FileNotFoundError:
         raise InputError(f"Cannot read {description}: there is no file {path}.") from None
     except (OSError, ValueError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"Cannot read {description}: {path} is damaged, or is not an .npz file ({error}).") from None
+        raise InputError(f"Cannot read {description}: {problem} ({error}).") from None
+    return arrays

@@ -90,7 +90,7 @@ def _replace_constants(world: World, constants: Array) -> World:
 
 def _constrain(raw: Array) -> Array:
     """Reflect into the legal ranges, where clipping would leave no gradient to return by."""
-    return jnp.stack([jnp.abs(raw[0]), jnp.abs(1 - jnp.abs(1 - raw[1])), *WIND_UNIT * raw[2:]])
+    return jnp.stack([jnp.abs(raw[0]), 1 - jnp.abs(1 - raw[1] % 2), *WIND_UNIT * raw[2:]])
 
 
 def _compute_residuals(constants: Array, launch: Array, trial: Trials, known: Known) -> tuple[Array, Array]:

@@ -28,10 +28,10 @@ def load_trials(path: Path | str, task: AnyTask) -> Trials:
     """Read and check trials. If the file has readings but no `sigma`, it is estimated from them.
 
     Args:
-        path: An `.npz` file whose arrays are named as the fields of `Trials`.
+        path: An `.npz` file whose arrays are named as the fields of `Trials`. Other arrays are ignored.
         task: The task that the trials must fit.
     """
-    arrays = read_arrays(path, "the trials")
+    arrays = read_arrays(path, "the trials", ("format_version", *Trials._fields))
     version = arrays.pop("format_version", np.array(FORMAT_VERSION)).tolist()
     if version != FORMAT_VERSION:
         raise InputError(f"{path} has format version {version}; this release reads version {FORMAT_VERSION}.")

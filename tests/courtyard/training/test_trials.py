@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 
@@ -78,3 +80,103 @@ def test_too_much_training_data_is_refused_at_once():
         cy.collect_trials(100_000, cy.Experiment(task=cy.Task(coast_steps=2000)))
     with pytest.raises(cy.InputError, match="trial_count must be a whole number from 1 to 2,127"):
         cy.validate_learner(cy.FittedPhysics(), 100_000, cy.Task())
+
+
+def test_unknown_arrays_are_ignored_and_an_object_array_of_a_known_name_is_named(trials, tmp_path):
+    notes = np.array([{"operator": "a"}], object)
+    assert load(tmp_path, nudges=trials.nudges, states=trials.states, notes=notes).trial_count == 20
+    with pytest.raises(cy.InputError, match="states in .* not a numeric array"):
+        load(tmp_path, nudges=trials.nudges, states=notes)
+
+
+TASKS = {"nudge": cy.Task(), "dock": cy.DOCK}
+
+
+@functools.cache
+def collect_arrays(task):
+    trials = cy.collect_trials(20, cy.Experiment(task=TASKS[task]), sigma=0.1).first(5)
+    return {name: values for name, values in trials._asdict().items() if values is not None}
+
+
+def load_for_task(tmp_path, task, arrays, omitted=()):
+    np.savez(tmp_path / "trials.npz", **{name: values for name, values in arrays.items() if name not in omitted})
+    return cy.load_trials(tmp_path / "trials.npz", task)
+
+
+def repeat_last_visible(readings):
+    indices = np.where(np.isnan(readings), 0, np.arange(readings.shape[1])[:, None])
+    return np.take_along_axis(readings, np.maximum.accumulate(indices, axis=1), axis=1)
+
+
+READING_ERRORS = {
+    "zeros_where_hidden": ("readings", np.nan_to_num, "NaN where the ball is hidden"),
+    "minus_one_where_hidden": ("readings", lambda values: np.nan_to_num(values, nan=-1), "NaN where the ball is"),
+    "repeats_where_hidden": ("readings", repeat_last_visible, "NaN where the ball is hidden"),
+    "swapped_readings": ("readings", lambda values: values[..., ::-1], r"\(x, y\)"),
+    "large_sigma": ("sigma", lambda values: values * 10, "is 1, but readings"),
+    "small_sigma": ("sigma", lambda values: values / 10, "is 0.01, but readings"),
+}
+MOTION_ERRORS = {
+    "nudges_in_units_of_the_limit": ("nudge", "nudges", lambda values: values / 3, r"fits nudges times (2\.[5-9]|3)"),
+    "nudges_in_centimetres": ("nudge", "nudges", lambda values: values * 100, r"fits nudges times 0\.0"),
+    "swapped_nudges": ("nudge", "nudges", lambda values: values[..., ::-1], "swapped"),
+    "actions_in_units_of_the_limit": ("dock", "actions", lambda values: values / 0.6, r"fits actions times 0\.[56]"),
+    "actions_in_centimetres": ("dock", "actions", lambda values: values * 100, r"fits actions times 0\.0[01]"),
+    "swapped_actions": ("dock", "actions", lambda values: values[..., ::-1], "swapped"),
+    "negated_y": ("dock", "actions", lambda values: values * [1, -1], "y negated"),
+    "late_actions": ("dock", "actions", lambda values: np.roll(values, 1, axis=1), "one step earlier"),
+    "early_actions": ("dock", "actions", lambda values: np.roll(values, -1, axis=1), "one step later"),
+    "no_valid_step": ("dock", "valid", np.zeros_like, "false at every"),
+    "inverted_valid": ("dock", "valid", np.logical_not, "false at every"),
+}
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("error", READING_ERRORS)
+def test_five_trials_without_states_show_an_error_in_their_readings(error, task, tmp_path):
+    name, corrupt, cause = READING_ERRORS[error]
+    arrays = collect_arrays(task)
+    with pytest.raises(cy.InputError, match=f"{name} in .*{cause}"):
+        load_for_task(tmp_path, TASKS[task], arrays | {name: corrupt(arrays[name])}, ["states"])
+
+
+@pytest.mark.parametrize("omitted", ["states", "readings"])
+@pytest.mark.parametrize("error", MOTION_ERRORS)
+def test_five_trials_show_an_error_in_their_actions(error, omitted, tmp_path):
+    task, name, corrupt, cause = MOTION_ERRORS[error]
+    arrays = collect_arrays(task)
+    with pytest.raises(cy.InputError, match=f"^{name} in .*{cause}"):
+        load_for_task(tmp_path, TASKS[task], arrays | {name: corrupt(arrays[name])}, [omitted])
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("decimals", [1, 2])
+def test_rounded_readings_pass_the_checks(task, decimals, tmp_path):
+    arrays = collect_arrays(task)
+    rounded = arrays | {"readings": arrays["readings"].round(decimals)}
+    assert load_for_task(tmp_path, TASKS[task], rounded, ["states"]).trial_count == 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("posts", [(), cy.MAZE_WORLD.posts], ids=["open", "posts"])
+@pytest.mark.parametrize("task", TASKS)
+def test_real_trials_pass_the_checks_in_random_worlds(task, posts, tmp_path):
+    rng = np.random.default_rng(0)
+    for seed in range(12):
+        friction, wind, jolt, sigma = 10 ** rng.uniform([-2, -2, -4, -4], [2, 0.5, -0.7, 0])
+        world = cy.World(friction, rng.uniform(), wind=wind * rng.uniform(-1, 1, 2), jolt=jolt, posts=posts)
+        trials = cy.collect_trials(20, cy.Experiment(world=world, task=TASKS[task]), sigma, seed=seed)
+        for count, omitted in ((2, ["states"]), (5, ["states", "sigma"]), (20, ["states"]), (20, [])):
+            arrays = {name: values[:count] for name, values in trials._asdict().items() if values is not None}
+            assert load_for_task(tmp_path, TASKS[task], arrays, omitted).trial_count == count
+
+
+@pytest.mark.slow
+def test_a_fitted_restitution_stays_within_its_range(trials, monkeypatch):
+    """Replace the training by its result for unconstrained parameters far outside the range."""
+    for raw in (-2.6, -1.163, 3.163, 7.5):
+        monkeypatch.setattr(
+            f"{cy.FittedPhysics.__module__}.train_ensemble",
+            lambda loss, members, *_, raw=raw: (members[0].at[:, 1].set(raw), members[1]),
+        )
+        assert 0 <= cy.learn(cy.FittedPhysics(), trials.first(5)).params["restitution"] <= 1
