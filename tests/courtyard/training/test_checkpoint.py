@@ -1,4 +1,6 @@
 import json
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import chex
 import equinox as eqx
@@ -80,3 +82,58 @@ def test_a_version_1_checkpoint_opens_and_bad_ones_are_explained(root, tmp_path)
         np.savez(file, **arrays)
         with pytest.raises(cy.InputError, match=message):
             cy.load_checkpoint(file)
+
+
+@dataclass(frozen=True)
+class KeyLearner(cy.Learner):
+    implementation: str
+
+    def fit(self, trials, known, key, report):
+        return {"key": jax.random.key(7, impl=self.implementation)}
+
+    def ending(self, params, state, nudge, known, key):
+        return state[:2] + jax.random.normal(params["key"], (2,))
+
+
+class Scale(NamedTuple):
+    factor: float
+
+
+class ScaledNetwork(eqx.Module):
+    weights: jax.Array
+    scale: Scale
+    offset: float
+    best_index: int
+    static_offset: float = eqx.field(static=True)
+
+
+class PythonNumberLearner(cy.Learner):
+    def fit(self, trials, known, key, report):
+        values = jax.random.uniform(key, (100,))
+        factor, offset, static_offset = values[:3].tolist()
+        return ScaledNetwork(values, Scale(factor), offset, int(values.argmax()), static_offset)
+
+    def ending(self, params, state, nudge, known, key):
+        return params.scale.factor * state[:2] + params.offset + params.static_offset + params.best_index * nudge
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [*map(KeyLearner, ("threefry2x32", "philox4x32", "rbg", "unsafe_rbg")), PythonNumberLearner()],
+    ids=lambda learner: getattr(learner, "implementation", "python_numbers"),
+)
+def test_keys_and_python_numbers_reload_to_identical_predictions(learner, trials, tmp_path):
+    model = cy.learn(learner, trials, seed=5)
+    cy.save_checkpoint(tmp_path / "model.npz", model)
+    loaded = cy.load_checkpoint(tmp_path / "model.npz").model(learner)
+    arguments = jnp.ones(4), jnp.ones(2), cy.Known(cy.World(), cy.Task(), 0.1), jax.random.key(0)
+    np.testing.assert_array_equal(loaded(*arguments), model(*arguments))
+
+
+def test_a_stored_key_without_an_implementation_is_threefry(trials, tmp_path):
+    model = cy.learn(KeyLearner("threefry2x32"), trials)
+    cy.save_checkpoint(tmp_path / "model.npz", model)
+    arrays = dict(np.load(tmp_path / "model.npz"))
+    header = json.loads(arrays["header"].item()) | {"dtypes": {"array_0": "key"}}
+    np.savez(tmp_path / "model.npz", **arrays | {"header": json.dumps(header)})
+    assert cy.load_checkpoint(tmp_path / "model.npz").params["key"] == model.params["key"]
