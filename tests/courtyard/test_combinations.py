@@ -59,9 +59,8 @@ def check_combinations(world, model, estimators, planners, scores):
 @pytest.mark.parametrize("index", range(2 * len(MODELS)))
 def test_a_cover_of_the_combinations(index):
     components = ([choices[index % len(choices)]] for choices in (ESTIMATORS, PLANNERS, SCORES))
-    check_combinations(
-        list(WORLDS.values())[index % len(WORLDS)], get_model(list(MODELS)[index // 2], cy.World()), *components
-    )
+    world = list(WORLDS.values())[(index + 2) % len(WORLDS)]  # the offset gives closed_form the plain world
+    check_combinations(world, get_model(list(MODELS)[index // 2], cy.World()), *components)
 
 
 @pytest.mark.exhaustive

@@ -64,6 +64,8 @@ def test_merged_substeps_agree_with_single_substeps(jolt):
         for friction, restitution in ((0.35, 0.9), (0.0, 1.0), (5.0, 0.0), (1000.0, 0.5)):
             errors = measure_errors(states, cy.World(friction, restitution, jolt=jolt))
             assert np.quantile(errors, 0.99) < 1e-4 * speed, (speed, offset, friction)
+            # Rounding can move a contact by one sub-step of 0.02 s, of whose travel the bounce takes a part away.
+            assert errors.max() < (1e-4 + 0.02 * (1 - restitution)) * speed, (speed, offset, friction)
 
 
 def test_skipping_distant_posts_changes_nothing():
@@ -74,7 +76,7 @@ def test_skipping_distant_posts_changes_nothing():
         for function in (posts._visit_touching_posts, posts._visit_every_post)
     )
     assert (skipped != np.array(balls)).any(axis=0).mean() > 0.5
-    assert (np.abs(skipped - visited).max(axis=0) < 1e-3).mean() > 0.995
+    np.testing.assert_allclose(skipped, visited, atol=1e-3)
 
 
 @pytest.mark.parametrize("world", [cy.World(0.0), cy.World(0.35), cy.World(posts=((1.8, 2.4, 0.2),))])

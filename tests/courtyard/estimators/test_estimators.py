@@ -81,6 +81,15 @@ def test_particles_follow_a_bounce_off_a_post(name):
     assert (errors[0] > 0.3).mean() < 0.08 and (errors[1] > 0.3).mean() > 0.25
 
 
+@pytest.mark.slow
+def test_particle_keeps_state_errors_small_after_a_bounce_off_a_post():
+    experiment = cy.Experiment(60, [1], 7, cy.World(posts=[[1.4, 3, 0.2], [2, 2, 0.25]]))
+    particle, kalman = (cy.evaluate(cy.Agent(each), experiment, 0.02).outcomes for each in (cy.Particle(), cy.kalman))
+    # These norms bound the error of each coordinate of the state.
+    errors = [np.maximum(outcomes["position_error"], outcomes["velocity_error"]) for outcomes in (particle, kalman)]
+    assert (errors[0] > 0.2).mean() < 0.05 and (errors[1] > 0.2).mean() > 0.25
+
+
 @pytest.mark.parametrize("jolt", [None, pytest.param(0.03, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", ["particle", "particle_filter"])
 def test_particles_are_calibrated(name, jolt):

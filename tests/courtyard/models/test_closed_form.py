@@ -21,7 +21,10 @@ def test_closed_form_agrees_with_the_scan(friction, restitution):
         states[:, :2] += offset * np.random.default_rng(1).normal(size=(1000, 2))
         stepped, jumped = predict_with_both(states.astype(np.float32), cy.World(friction, restitution))
         # Rounding grows with the distance rolled, and sometimes moves a contact by one sub-step.
-        assert np.quantile(np.abs(stepped - jumped).max(axis=1), 0.98) < 1e-4 * speed, (speed, offset)
+        errors = np.abs(stepped - jumped).max(axis=1)
+        assert np.quantile(errors, 0.98) < 1e-4 * speed, (speed, offset)
+        # That changes the ending by the part of one sub-step's travel that the bounce takes away.
+        assert errors.max() < (2e-4 + 0.02 * (1 - restitution)) * speed, (speed, offset)
 
 
 def test_closed_form_refuses_other_worlds():
