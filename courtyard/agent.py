@@ -1,32 +1,22 @@
 """An agent: an estimator, a model, a planner and a score."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 
-from courtyard._internal.arrays import Scalar
-from courtyard.decision.estimation import is_filter, is_latent
+from courtyard.decision import roles
+from courtyard.decision.controller import PolicyController, Scorer
 from courtyard.decision.mpc import MPC
-from courtyard.ball.nudge.search import is_policy
-from courtyard.decision.prediction import is_dynamics
-from courtyard.ball.task import AnyTask, ControlTask
-from courtyard.ball.world import World, validate_world
+from courtyard.decision.observer import HistoryObserver, Observer
+from courtyard.decision.world_model import WorldModel, revise_known
 from courtyard.errors import ArgumentError, InputError
-from courtyard.ball.estimators.kalman import kalman
-from courtyard.ball.models.simulator import simulator
+from courtyard.estimators.particle_filter import ParticleFilter
+from courtyard.models.simulator import simulator
 from courtyard.planners.shooting import shooting
-from courtyard.protocols import Known, Privileged
-from courtyard.ball.scores.miss import miss
-from courtyard.training.trained import Trained
-
-_PROTOCOL_METHODS = {
-    "estimator": "get_belief",
-    "model": "sample_next",
-    "planner": "select_action",
-    "score": "compute_cost",
-}
+from courtyard.protocols import Planner, Problem
+from courtyard.scores.returns import Return
 
 
 @jax.tree_util.register_static
@@ -39,96 +29,112 @@ learned = ModelFilter()
 """The filter of the agent's own model, such as a trained `Latent`."""
 
 
+class BoundAgent(NamedTuple):
+    """An agent in one problem, with the roles of its components resolved. The core works on this form alone.
+
+    Attributes:
+        problem: The real problem, which no component is shown.
+        known: The problem as the agent assumes it.
+        observer: Drives the estimator.
+        model: None for an agent without one.
+        policy: Drives a policy; None for an agent that plans.
+        planner: None for an agent with a policy.
+        scorer: The score.
+        mpc: How plans are proposed.
+    """
+
+    problem: Problem
+    known: Problem
+    observer: Observer
+    model: WorldModel | None
+    policy: PolicyController | None
+    planner: Planner | None
+    scorer: Scorer
+    mpc: MPC
+
+
 class Agent(eqx.Module):
     """The components of a decision.
 
     Attributes:
-        estimator: An `Estimator`, a `Filter`, a privileged control, or `learned`.
-        model: A `Model` or a `Dynamics`. An agent with a policy may have None.
-        planner: A `Planner`, or a `Policy`, which needs no score.
-        score: A `Score`, or in a control task a `TrajectoryScore`.
-        assumed: The world that it believes in; by default the real one.
-        mpc: The horizon, and how plans are proposed, in a control task.
+        estimator: A `Filter`, an `Estimator`, a privileged control, or `learned`. By default `kalman`, or
+            `ParticleFilter()` with another sensor or environment.
+        model: A `Dynamics` or a `Model`. An agent with a policy may have None.
+        planner: A `Planner`, or a `Policy` or `RecurrentPolicy`, which needs no score.
+        score: A `TrajectoryScore` or a `Score`. By default `miss` in the nudge task, `TimeToDock()` in a control task,
+            and `Return()` in another environment.
+        assumed: The `World` or the environment that it believes in; by default the real one.
+        mpc: The horizon, and how plans are proposed, where an episode has several decisions.
     """
 
-    estimator: Any = kalman
+    estimator: Any = None
     model: Any = simulator
     planner: Any = shooting
-    score: Any = miss
-    assumed: World | None = None
+    score: Any = None
+    assumed: Any = None
     mpc: MPC = MPC()
 
     def __post_init__(self) -> None:
-        for kind, method in _PROTOCOL_METHODS.items():
-            component = getattr(self, kind)
-            is_special = isinstance(component, Privileged | ModelFilter) or (kind == "model" and component is None)
-            if hasattr(component, "build_template"):
+        for kind in ("estimator", "model", "planner", "score"):
+            if roles.is_learner(component := getattr(self, kind)):
                 raise ArgumentError(kind, component, "trained first, with learn or learn_policy")
-            if isinstance(component, type) or not (is_special or callable(component) or hasattr(component, method)):
-                raise ArgumentError(kind, component, f"a function, a callable instance or an instance with {method}")
-        self.assumed = None if self.assumed is None else validate_world(self.assumed, "assumed")
+            if isinstance(component, type):
+                raise ArgumentError(kind, component, "a function or an instance")
 
-    def get_known(self, world: World, task: AnyTask, sigma: Scalar) -> Known:
-        """Return what the agent is told. A model that has fitted the physics revises it, for the estimator too.
+    @property
+    def has_policy(self) -> bool:
+        """Whether it acts without a search."""
+        return roles.resolve_policy(self.planner) is not None
 
-        Args:
-            world: The real world, which the agent assumes unless `assumed` is set.
-            task: The task.
-            sigma: The sensor's standard deviation in metres.
+    @property
+    def uses_model_filter(self) -> bool:
+        """Whether its estimator is its model."""
+        return isinstance(self.estimator, ModelFilter) or (self.model is not None and self.estimator is self.model)
+
+    def bind(self, problem: Problem) -> BoundAgent:
+        """Resolve the components' roles in the real `problem`.
+
+        Raises:
+            InputError: Unless they work together there.
         """
-        assumed = self.assumed or world
-        return Known(self.model.revise(assumed) if hasattr(self.model, "revise") else assumed, task, sigma)
+        known = problem if self.assumed is None else problem.assume(self.assumed)
+        model = None if self.model is None else roles.resolve_model(known.specialize(self.model))
+        known = revise_known(model, known)
+        if self.uses_model_filter and not roles.is_filter(self.model):
+            raise InputError("The estimator learned needs a model with a filter of its own, such as latent.")
+        estimator = self.model if self.uses_model_filter else self.estimator
+        estimator = known.specialize(_select_given(estimator, known.default_estimator, ParticleFilter()))
+        score, policy = _select_given(self.score, known.default_score, Return()), roles.resolve_policy(self.planner)
+        for component in (estimator, self.model, self.planner, *([] if policy else [score])):
+            roles.validate_support(component, known)
+        observer = roles.resolve_estimator(estimator, has_free_layout=model is None or self.uses_model_filter)
+        planner = None if policy else self.planner
+        bound = BoundAgent(problem, known, observer, model, policy, planner, roles.resolve_score(score), self.mpc)
+        self._validate_roles(bound)
+        if model and model.has.revise_observer:
+            return bound._replace(observer=model.component.revise_observer(observer))
+        return bound
 
-    def get_estimator(self) -> Any:
-        """Return the component that turns readings into beliefs, as an `Estimator`, `Filter` or control."""
-        estimator = self.model if isinstance(self.estimator, ModelFilter) else self.estimator
-        if isinstance(estimator, Trained) and not is_filter(estimator):
-            return jax.tree_util.Partial(_call_trained_estimator, estimator)
-        return estimator
-
-    def validate_support(self, world: World, task: AnyTask) -> None:
-        """Raise `InputError` unless the components work together, in this world and task.
-
-        Args:
-            world: The real world.
-            task: The task.
-        """
-        _validate_pairing(self)
-        if isinstance(task, ControlTask):
-            _validate_closed_loop(self)
-        elif not callable(self.score) and not is_policy(self.planner):
-            raise ArgumentError("score", self.score, "a score of endings in the nudge task: miss, chance or cautious")
-        for component in (self.estimator, self.model):
-            if hasattr(component, "validate_support"):
-                component.validate_support(self.get_known(world, task, 0.0))
-
-
-def _validate_pairing(agent: Agent) -> None:
-    uses_model_filter = isinstance(agent.estimator, ModelFilter) or agent.estimator is agent.model
-    if uses_model_filter and not is_filter(agent.model):
-        raise InputError("The estimator learned needs a model with a filter of its own, such as latent.")
-    if is_latent(agent.model) and is_filter(agent.model) and not uses_model_filter:
-        raise InputError("A latent model predicts from its own states, so its estimator must be learned.")
-    if is_latent(agent.estimator) and agent.model is not None and not is_latent(agent.model):
-        raise InputError("This estimator's states are not (x, y, vx, vy), so it needs a policy and no model.")
-    if agent.model is None and not is_policy(agent.planner):
-        raise InputError("An agent without a model needs a policy as its planner, such as ppo.")
-    if isinstance(agent.estimator, Trained) and not (
-        is_filter(agent.estimator) or hasattr(agent.estimator, "estimate")
-    ):
-        raise InputError("As an estimator, a learner must define estimate, or init, update and get_belief.")
+    def _validate_roles(self, bound: BoundAgent) -> None:
+        model, scorer, has_ending = bound.model, bound.scorer, bound.known.schedule.has_ending
+        if model is None and not bound.policy:
+            raise InputError("An agent without a model needs a policy as its planner, such as ppo.")
+        if model and model.has.is_latent and roles.is_filter(self.model) and not self.uses_model_filter:
+            raise InputError("A latent model predicts from its own states, so its estimator must be learned.")
+        if model and bound.observer.is_latent and not model.has.is_latent:
+            raise InputError("This estimator's states are not the environment's, so it needs a policy and no model.")
+        if isinstance(bound.observer, HistoryObserver) and not has_ending:
+            requirement = "a Filter outside the nudge task, such as particle_filter, or a control such as true_state"
+            raise ArgumentError("estimator", self.estimator, requirement)
+        if model and not model.is_one_step and not has_ending:
+            raise ArgumentError("model", self.model, "a one-step model outside the nudge task, such as simulator")
+        if model and not bound.policy and not (has_ending and scorer.reads_endings):
+            if not scorer.reads_trajectories:
+                requirement = "a TrajectoryScore outside the nudge task, such as return, path_cost or time_to_dock"
+                raise ArgumentError("score", self.score, requirement)
+            if not model.is_one_step:
+                raise ArgumentError("score", self.score, "a score of endings, such as miss, for a model of endings")
 
 
-def _validate_closed_loop(agent: Agent) -> None:
-    if not (is_filter(estimator := agent.get_estimator()) or isinstance(estimator, Privileged)):
-        allowed = "true_state, noisy_position, noisy_velocity, two_readings, kalman, particle_filter or learned"
-        raise ArgumentError("estimator", agent.estimator, f"a Filter in a control task: {allowed}")
-    if agent.model is not None and not is_dynamics(agent.model):
-        allowed = "simulator, step_net, fitted_physics, ensemble or latent"
-        raise ArgumentError("model", agent.model, f"a one-step model in a control task: {allowed}")
-    if not (is_policy(agent.planner) or hasattr(agent.score, "compute_cost")):
-        raise ArgumentError("score", agent.score, "a TrajectoryScore in a control task: path_cost or time_to_dock")
-
-
-def _call_trained_estimator(estimator: Trained, *arguments: Any) -> Any:
-    return estimator.estimate(*arguments)
+def _select_given(*candidates: Any) -> Any:
+    return next(candidate for candidate in candidates if candidate is not None)

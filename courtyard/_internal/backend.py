@@ -13,27 +13,27 @@ from courtyard.errors import InputError
 
 
 class Tuning(NamedTuple):
-    """Sizes and compiler options for one platform. A lane is the memory of one simulator rollout."""
+    """Sizes and compiler options for one platform. Memory is counted in simulator rollouts."""
 
     unroll: int  # steps per iteration of a rollout
-    lanes: int  # rollouts in flight at once
-    lanes_among_posts: int  # posts take many small kernels, which on a CPU run faster from its cache
-    memory_lanes: int  # the bound on a chunk's memory
+    rollout_batch_size: int  # rollouts in flight at once
+    collision_batch_size: int  # collisions take many small kernels, which on a CPU run faster from its cache
+    max_rollout_count: int  # the bound on a chunk's memory
     launches: int  # the default limit on the launches in a chunk
     workers: int  # chunks in flight per device
-    skips_posts: bool  # whether loops with a data-dependent length are cheap enough to visit only touching posts
+    use_sparse_collisions: bool  # whether loops with a data-dependent length are cheap enough to resolve only actual contacts
     precision: str | None  # of float32 matrix products
     compiler_options: dict[str, Any]
 
 
 CPU = Tuning(
     unroll=1,
-    lanes=512_000,
-    lanes_among_posts=4_096,
-    memory_lanes=4_000_000,
+    rollout_batch_size=512_000,
+    collision_batch_size=4_096,
+    max_rollout_count=4_000_000,
     launches=1_000,
     workers=2,
-    skips_posts=True,
+    use_sparse_collisions=True,
     precision=None,
     # The full vector width, and two options that compile sooner and run no slower.
     compiler_options={
@@ -45,24 +45,32 @@ CPU = Tuning(
 # A rolled loop launches kernels on every step, and the default matrix precision would spoil a filter.
 GPU = Tuning(
     unroll=10,
-    lanes=32_768_000,
-    lanes_among_posts=4_096_000,
-    memory_lanes=32_768_000,
+    rollout_batch_size=32_768_000,
+    collision_batch_size=4_096_000,
+    max_rollout_count=32_768_000,
     launches=64_000,
     workers=4,
-    skips_posts=False,
+    use_sparse_collisions=False,
     precision="highest",
     compiler_options={},
 )
-TPU = GPU._replace(lanes=8_192_000, memory_lanes=8_192_000, launches=16_000)  # unmeasured
+TPU = GPU._replace(rollout_batch_size=8_192_000, max_rollout_count=8_192_000, launches=16_000)  # unmeasured
 
-# The command sets this to keep traces between runs. `jit` calls it in place of tracing a function.
-trace_cache: Callable[..., Any] | None = None
+
+def get_platform() -> str:
+    """Return the platform of `jax.default_device`, or else of JAX's default backend."""
+    device = jax.config.jax_default_device
+    return device if isinstance(device, str) else device.platform if device else jax.default_backend()
 
 
 def get_tuning() -> Tuning:
-    """Return the tuning of JAX's default backend."""
-    return {"cpu": CPU, "tpu": TPU}.get(jax.default_backend(), GPU)
+    """Return the tuning of the platform in use."""
+    return {"cpu": CPU, "tpu": TPU}.get(get_platform(), GPU)
+
+
+def apply_precision() -> Any:
+    """Return a context with the platform's precision of matrix products, unless the caller has chosen one."""
+    return jax.default_matmul_precision(jax.config.jax_default_matmul_precision or get_tuning().precision)
 
 
 def jit[Function: Callable[..., Any]](function: Function) -> Function:
@@ -73,34 +81,38 @@ def jit[Function: Callable[..., Any]](function: Function) -> Function:
     """
 
     @functools.wraps(function)
-    def combine_and_call(static: _StaticArguments, traced: list[Any]) -> Any:
-        def call_with_arrays(*arrays: Any) -> Any:
-            remaining = iter(arrays)
-            return function(*static.tree.unflatten(next(remaining) if leaf is None else leaf for leaf in static.leaves))
-
-        if trace_cache is None or "<" in function.__qualname__:  # a local function's name does not identify it
-            return call_with_arrays(*traced)
-        name = function.__module__, function.__qualname__
-        return trace_cache(call_with_arrays, (name, static.tree, static.leaves), *traced)
-
-    del combine_and_call.__wrapped__  # JAX would read the wrapped signature
-
-    @functools.cache
-    def get_jitted() -> Callable[..., Any]:
-        return jax.jit(combine_and_call, static_argnums=0, compiler_options=get_tuning().compiler_options)
-
-    @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        leaves, tree = jax.tree.flatten(arguments)
-        require_concrete(leaves)
-        static = tuple(None if is_traceable(leaf) else leaf for leaf in leaves)
-        traced = [leaf for leaf, static_leaf in zip(leaves, static, strict=True) if static_leaf is None]
-        with jax.default_matmul_precision(get_tuning().precision):
-            result = get_jitted()(_StaticArguments(tree, tuple(map(_get_cache_key, static)), static), traced)
+        static, traced = _partition(arguments)
+        require_concrete(traced)
+        with apply_precision():
+            result = _create_jitted(function, get_platform())(static, traced)
         require_concrete(result)
         return result
 
     return cast(Function, call)
+
+
+def trace_shapes(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Return the shapes of `function(*arguments)`, traced as `jit` traces it. It compiles nothing."""
+    return _create_jitted(function, None).eval_shape(*_partition(arguments))
+
+
+@functools.cache
+def _create_jitted(function: Callable[..., Any], platform: str | None) -> Any:
+    @functools.wraps(function)
+    def combine_and_call(static: _StaticArguments, traced: list[Any]) -> Any:
+        remaining = iter(traced)
+        return function(*static.tree.unflatten(next(remaining) if leaf is None else leaf for leaf in static.leaves))
+
+    del combine_and_call.__wrapped__  # JAX would read the wrapped signature
+    return jax.jit(combine_and_call, static_argnums=0, compiler_options=platform and get_tuning().compiler_options)
+
+
+def _partition(arguments: Any) -> tuple[_StaticArguments, list[Any]]:
+    leaves, tree = jax.tree.flatten(arguments)
+    static = tuple(None if is_traceable(leaf) else leaf for leaf in leaves)
+    traced = [leaf for leaf, static_leaf in zip(leaves, static, strict=True) if static_leaf is None]
+    return _StaticArguments(tree, tuple(map(_get_cache_key, static)), static), traced
 
 
 def is_traceable(leaf: Any) -> bool:

@@ -15,7 +15,7 @@ type Coordinates = tuple[Array, Array, Array, Array]  # x, y, vx, vy
 
 def bounce_off_posts(ball: Coordinates, posts: Float[Array, "n 3"]) -> Coordinates:
     """Move the ball out of each post that it overlaps, and reflect its approach."""
-    return (_visit_touching_posts if get_tuning().skips_posts else _visit_every_post)(ball, posts)
+    return (_visit_touching_posts if get_tuning().use_sparse_collisions else _visit_every_post)(ball, posts)
 
 
 def _bounce_off_post(ball: Coordinates, post: Any) -> Coordinates:

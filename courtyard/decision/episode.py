@@ -1,119 +1,203 @@
-"""One episode of a control task: observe, update the filter, select a plan, apply its first action."""
+"""The one episode loop: for evaluation, collection, a policy's training in the world or in a model, and scenes."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array
 
-from courtyard._internal.arrays import Key, Plan, any_in_batch
-from courtyard._internal.rng import Draws
-from courtyard.decision.estimation import validate_belief
-from courtyard.decision.mpc import select_plan
-from courtyard.ball.nudge.search import apply_policy, is_policy
-from courtyard.ball.environment import Environment, EnvironmentState
-from courtyard.ball.launch import AgentKeys, Launch, Start, draw_start
-from courtyard.ball.sensor import Readings
-from courtyard.protocols import Belief, Privileged
+from courtyard._internal.arrays import Action, Key, Tree, any_in_batch
+from courtyard._internal.rng import AgentDraws, AgentKeys, Draws, split_draws
+from courtyard._internal.trees import concatenate, count_rows, get_rows, is_finite, mask, select
+from courtyard.decision.controller import Choice, Controller
+from courtyard.decision.observer import NullObserver, Observer
+from courtyard.errors import InputError
+from courtyard.protocols import Belief, Problem, Schedule, Truth
+from courtyard.protocols.problem import Transition
+
+NONFINITE_ACTION = "The planner or policy returned an action that is not finite."
+_FAULTS = (
+    NONFINITE_ACTION,
+    "{}.reset or .step returned a state that is not finite.",
+    "{}.step returned a reward that is not finite.",
+)
+
+
+class Process(Protocol):
+    """What the loop steps through: a `Problem`, or a model that stands in for one. The members are `Problem`'s."""
+
+    @property
+    def schedule(self) -> Schedule:
+        """When the agent acts."""
+
+    def step(self, state: Tree, action: Action, key: Any) -> Transition:
+        """Return the next state, the reward, and whether the episode has terminated."""
+
+    def observe(self, state: Tree, key: Any) -> Tree:
+        """Return a reading of `state`."""
+
+    def get_step_key(self, source: Any, step_index: Array) -> Any:
+        """Return the key for `step`."""
+
+    def get_sensor_key(self, source: Any, step_index: Array) -> Any:
+        """Return the key for `observe`."""
+
+
+class Start(NamedTuple):
+    """An episode's first state, and all its randomness."""
+
+    state: Tree
+    source: Any  # the world's
+    draws: AgentDraws
+
+
+class Steps(NamedTuple):
+    """Consecutive steps, along the first axis. `states` and `readings` follow the action."""
+
+    actions: Array
+    rewards: Array
+    states: Tree
+    readings: Tree
+    terminated: Array
+    valid: Array  # whether the episode was still running
 
 
 class Decision(NamedTuple):
-    """One step of an episode, just before its action."""
+    """One decision, from the state just before it to the steps that followed."""
 
-    state: EnvironmentState
-    reading: Readings  # zero where hidden
+    state: Tree
+    reading: Tree
     belief: Belief
-    plan: Plan  # its first row is the action
-    planner_key: Key
+    choice: Choice
+    steps: Steps
+
+
+class Status(NamedTuple):
+    """An episode between two steps. Once it has terminated, nothing changes."""
+
+    state: Tree
+    reading: Tree
+    estimate: Tree  # the observer's carry
+    step_count: Array
+    total_reward: Array
+    terminated: Array
+    fault: Array  # 0, or the number of the first value that was not finite
 
 
 class Episode(NamedTuple):
     """A finished episode."""
 
-    records: Any  # for each of `task.max_steps` steps; zero where not valid
-    valid: Array  # whether the episode was still running at each step
-    success: Array
-    final_state: EnvironmentState
-    final_reading: Readings
+    first: Status
+    lead_in: Steps  # the steps before the first decision
+    records: Any  # for each decision; zero where not valid
+    valid: Array  # whether each decision took place
+    last: Status
 
 
-class _Carry(NamedTuple):
-    state: EnvironmentState
-    reading: Readings
-    filter_carry: Any
-    plan: Plan
-    docked: Array
+def draw_start(problem: Problem, draws: Draws, index: Array) -> Start:
+    """Draw the start of episode number `index`."""
+    world_keys, agent_draws = split_draws(draws, index)
+    return Start(*problem.draw_start(draws, index, world_keys), agent_draws)
 
 
 def run_episode(
-    agent: Any,
-    environment: Environment,
-    draws: Draws,
-    index: Array,
-    k: int,
-    lane_count: int,
+    process: Process,
+    observer: Observer,
+    controller: Controller,
+    known: Problem,
+    start: Start,
     record: Callable[[Decision], Any],
+    stops_early: bool = True,
 ) -> Episode:
-    """Run launch number `index` with `k` rollouts per decision, and keep `record(decision)` for each step.
+    """Run one episode, and keep `record(decision)` for each of its decisions.
 
-    The loop ends once every episode of the enclosing `vmap` has ended.
+    With `stops_early`, the loop ends once every episode of the enclosing `vmap` has, and has no derivative.
     """
-    estimator, task = agent.get_estimator(), environment.task
-    known = agent.get_known(environment.world, task, environment.sigma)
-    keys = draw_start(draws, index, task)[1]
-    has_filter = not isinstance(estimator, Privileged)
+    schedule, source, keys = process.schedule, start.source, start.draws.keys
 
-    def take_step(carry: _Carry, step_index: Array) -> tuple[_Carry, Any]:
-        step_keys = AgentKeys(*(jax.random.fold_in(key, step_index) for key in keys))
-        if has_filter:
-            belief = validate_belief(estimator, estimator.get_belief(carry.filter_carry, known, step_keys.estimator))
-        else:
-            belief = validate_belief(estimator, estimator.estimate(_reveal_truth(carry.state), known))
-        if is_policy(agent.planner):
-            plan = apply_policy(agent.planner, belief, known, step_keys.planner)[None]
-        else:
-            plan = select_plan(agent, belief, carry.plan, known, step_keys.planner, k, lane_count)
-        state, time_step = environment.step(carry.state, plan[0])
-        reading = _hide_position(time_step.observation)
-        filter_carry = (
-            estimator.update(carry.filter_carry, plan[0], reading, known, step_keys.model) if has_filter else None
-        )
-        recorded = record(Decision(carry.state, carry.reading, belief, plan, step_keys.planner))
-        return _Carry(state, time_step.observation, filter_carry, plan, time_step.terminated), recorded
+    def take_steps(status: Status, actions: Array, first_index: Any, observer: Observer) -> tuple[Status, Steps]:
+        def take_step(status: Status, inputs: tuple[Array, Action]) -> tuple[Status, Steps]:
+            index, action = inputs
+            state, reward, terminated = process.step(status.state, action, process.get_step_key(source, index))
+            if schedule.has_ending:
+                terminated = index == schedule.step_count - 1
+                reward = jnp.where(terminated, reward, 0)
+            reading = process.observe(state, process.get_sensor_key(source, index + 1))
+            estimate = observer.update(status.estimate, action, reading, known, jax.random.fold_in(keys.model, index))
+            fault = _find_fault(status.fault, action, state, reward)
+            stepped = Status(state, reading, estimate, index + 1, status.total_reward + reward, terminated, fault)
+            step = Steps(action, reward, state, reading, terminated, jnp.array(True))
+            return select(status.terminated, status, stepped), mask(~status.terminated, step)
 
-    state, reading = environment.start_launch(draws, index)
-    filter_carry = estimator.init(_hide_position(reading), known, keys.estimator) if has_filter else None
-    plan = jnp.zeros((1 if is_policy(agent.planner) else agent.mpc.horizon, 2))
-    first = _Carry(state, reading, filter_carry, plan, jnp.array(False))
-    last, records = _scan_until_docked(jax.jit(take_step), first, task.max_steps)
-    return Episode(records, jnp.arange(task.max_steps) < last.state.step_index, last.docked, last.state, last.reading)
+        return _scan(take_step, status, (first_index + jnp.arange(len(actions), dtype=jnp.int32), actions))
 
+    def take_decision(carry: tuple[Status, Tree], decision_index: Array) -> tuple[tuple[Status, Tree], Any]:
+        (status, memory), step_index = carry, schedule.first_step + decision_index * schedule.interval
+        belief = get_belief(process, observer, known, start, status.state, status.estimate, step_index)
+        memory, choice = controller.decide(memory, belief, known, _get_keys(keys, schedule, step_index).planner)
+        next_status, steps = take_steps(status, schedule.expand_plan(choice.plan[:1]), step_index, observer)
+        recorded = record(Decision(status.state, status.reading, belief, choice, steps)), jnp.array(True)
+        return (next_status, memory), mask(~status.terminated, recorded)
 
-def _scan_until_docked(take_step: Callable[..., Any], first: _Carry, max_steps: int) -> tuple[_Carry, Any]:
-    def advance(loop: tuple[Array, _Carry, Any]) -> tuple[Array, _Carry, Any]:
-        step_index, carry, records = loop
-        next_carry, recorded = take_step(carry, step_index)
-        next_carry = jax.tree.map(lambda old, new: jnp.where(carry.docked, old, new), carry, next_carry)
-        recorded = jax.tree.map(lambda value: jnp.where(carry.docked, jnp.zeros_like(value), value), recorded)
-        return (
-            step_index + 1,
-            next_carry,
-            jax.tree.map(lambda rows, row: rows.at[step_index].set(row), records, recorded),
-        )
-
-    start_index = jnp.zeros((), jnp.int32)
-    shapes = jax.eval_shape(take_step, first, start_index)[1]
-    records = jax.tree.map(lambda shape: jnp.zeros((max_steps, *shape.shape), shape.dtype), shapes)
-    loop = start_index, first, records
-    return jax.lax.while_loop(lambda loop: (loop[0] < max_steps) & any_in_batch(~loop[1].docked), advance, loop)[1:]
+    zero = jnp.zeros((), jnp.int32)
+    reading = process.observe(start.state, process.get_sensor_key(source, zero))
+    fault = _find_fault(zero, 0.0, start.state, 0.0)
+    first = Status(start.state, reading, None, zero, jnp.zeros(()), jnp.array(False), fault)
+    no_actions = jnp.zeros((schedule.first_step, *known.action_space.shape))
+    status, lead_in = take_steps(first, no_actions, 0, NullObserver())
+    estimate = observer.start(concatenate(get_rows(reading, None), lead_in.readings), known, keys.estimator)
+    carry = status._replace(estimate=estimate), controller.start(known, start.draws)
+    scan = _scan_until_terminated if stops_early and schedule.decision_count > 1 else _scan
+    (last, _), (records, valid) = scan(take_decision, carry, jnp.arange(schedule.decision_count, dtype=jnp.int32))
+    return Episode(first, lead_in, records, valid, last)
 
 
-def _hide_position(reading: Readings) -> Readings:
-    return reading._replace(positions=jnp.where(reading.visible, reading.positions, jnp.nan))
+def get_belief(
+    process: Process, observer: Observer, known: Problem, start: Start, state: Tree, estimate: Tree, step_index: Array
+) -> Belief:
+    """Return the belief at step `step_index`, given the true `state` and the observer's carry there."""
+    sensor_keys = jax.vmap(lambda index: process.get_sensor_key(start.source, index))(step_index + jnp.arange(-1, 1))
+    key = _get_keys(start.draws.keys, process.schedule, step_index).estimator
+    return observer.get_belief(estimate, Truth(state, sensor_keys), known, key)
 
 
-def _reveal_truth(state: EnvironmentState) -> Launch:
-    assert isinstance(state.origin, Start)
-    noise = state.origin.sample_sensor_noise(state.step_index - 1, 2)
-    return Launch(state.ball[None], noise, state.origin.coasting_jolt_key)
+def validate_faults(faults: Any, problem: Problem) -> None:
+    """Raise `InputError` for the first episode whose `Status.fault` is set."""
+    for fault in np.asarray(faults)[np.nonzero(faults)][:1]:
+        raise InputError(_FAULTS[int(fault) - 1].format(problem.name))
+
+
+def _get_keys(keys: AgentKeys, schedule: Schedule, step_index: Array) -> AgentKeys:
+    """Return the keys of the decision at `step_index`. An episode's only decision uses the episode's own."""
+    return keys if schedule.decision_count == 1 else AgentKeys(*(jax.random.fold_in(key, step_index) for key in keys))
+
+
+def _find_fault(earlier_fault: Array, *values: Tree) -> Array:
+    fault = jnp.select([~is_finite(value) for value in values], range(1, len(values) + 1))
+    return jnp.where(earlier_fault > 0, earlier_fault, fault).astype(jnp.int32)
+
+
+def _scan(function: Callable[[Any, Any], tuple[Any, Any]], carry: Any, inputs: Any) -> tuple[Any, Any]:
+    """Apply `jax.lax.scan`. A single iteration is inlined, so that the compiler can drop any unused part of it."""
+    if count_rows(inputs) != 1:
+        return jax.lax.scan(function, carry, inputs)
+    carry, outputs = function(carry, get_rows(inputs, 0))
+    return carry, jax.tree.map(lambda values: jnp.asarray(values)[None], outputs)
+
+
+def _scan_until_terminated(function: Callable[..., Any], carry: tuple[Status, Tree], indices: Array) -> tuple[Any, Any]:
+    function = jax.jit(function)  # traced once for both calls
+
+    def advance(loop: tuple[Array, Any, Any]) -> tuple[Array, Any, Any]:
+        index, carry, records = loop
+        carry, recorded = function(carry, index)
+        return index + 1, carry, jax.tree.map(lambda rows, row: rows.at[index].set(row), records, recorded)
+
+    def is_running(loop: tuple[Array, Any, Any]) -> Array:
+        return (loop[0] < len(indices)) & any_in_batch(~loop[1][0].terminated)
+
+    shapes = jax.eval_shape(function, carry, indices[0])[1]
+    records = jax.tree.map(lambda shape: jnp.zeros((len(indices), *shape.shape), shape.dtype), shapes)
+    return jax.lax.while_loop(is_running, advance, (indices[0], carry, records))[1:]

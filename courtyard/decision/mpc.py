@@ -1,7 +1,6 @@
 """Model-predictive control: search over sequences of actions, and apply the first action of the best."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import equinox as eqx
 import jax
@@ -9,28 +8,27 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from courtyard._internal.arrays import Key, Plan, Scalar, clip_norm, replace_nan_with_inf
+from courtyard._internal.arrays import Key, Plan, Scalar, Tree, replace_nan_with_inf
 from courtyard._internal.distributions import sample_normals
-from courtyard._internal.rng import create_fast_stream
+from courtyard._internal.rng import AgentDraws, create_fast_stream
+from courtyard._internal.trees import count_rows, repeat_rows
 from courtyard._internal.validation import validate_boolean, validate_integer, validate_number
-from courtyard.decision.estimation import select_planning_states
-from courtyard.ball.nudge.search import run_planner
-from courtyard.decision.prediction import get_model_width, sample_trajectories
-from courtyard.protocols import Belief, Known, Search, Trajectories
-from courtyard.protocols.checks import require_shape
+from courtyard.decision.controller import Choice, Controller, Scorer, run_planner
+from courtyard.decision.world_model import WorldModel, sample_trajectories
+from courtyard.protocols import ActionSpace, Belief, Planner, Problem, Search, Trajectories
 
 MAX_HORIZON = 1_000
 
 
 class MPC(eqx.Module):
-    """How candidate plans are proposed in a control task.
+    """How candidate plans are proposed, where an episode has several decisions.
 
     Attributes:
         horizon: The number of actions in a plan.
         warm_start: Whether candidates are drawn around the previous plan, shifted by one step, which is then the
             first candidate. Otherwise they are drawn around zero.
         knots: The noise is linear between this many evenly spaced knots. With None, each step has its own.
-        min_noise: The smallest standard deviation of a candidate's noise, as a share of `task.max_action`.
+        min_noise: The smallest standard deviation of a candidate's noise, as a share of the largest action.
         max_noise: The largest. The candidates spread geometrically between the two.
     """
 
@@ -57,44 +55,67 @@ class PlanSearch(Search):
         return self.candidates[trial_index], self.spread * self.noise[trial_index]
 
 
-def select_plan(
-    agent: Any, belief: Belief, previous_plan: Plan, known: Known, key: Key, k: int, lane_count: int
-) -> Plan:
-    """Return the cheapest of `k` plans that the agent's planner tries."""
-    mpc, limit = agent.mpc, known.task.max_action
-    noise_key, planner_key, model_key = jax.random.split(key, 3)
-    states = select_planning_states(agent.score, belief)
+class MPCController(Controller):
+    """Tries `k` plans at each decision, with about `rollout_batch_size` rollouts in flight. Its carry is its plan."""
 
-    def compute_cost(plan: Plan) -> Array:
-        actions = clip_norm(plan, limit)
-        positions = predict_positions(agent, states, actions, known, model_key)
-        return require_shape("score", agent.score.compute_cost(Trajectories(positions, actions), known.task), ())
+    model: WorldModel
+    planner: Planner
+    scorer: Scorer
+    options: MPC
+    k: int = eqx.field(static=True)
+    rollout_batch_size: int = eqx.field(static=True)
 
-    noise = _sample_plan_noise(mpc, noise_key, k)
-    scales = limit * mpc.min_noise * (mpc.max_noise / mpc.min_noise) ** jnp.array(np.arange(k) * (5**0.5 - 1) / 2 % 1)
-    center = jnp.zeros_like(previous_plan)
-    if mpc.warm_start:
-        center, scales = center.at[:-1].set(previous_plan[1:]), scales.at[0].set(0)
-    candidates, spread = center + scales[:, None, None] * noise, limit * (mpc.min_noise * mpc.max_noise) ** 0.5
-    batch_size = max(1, lane_count // (len(states) * get_model_width(agent.model)))
-    search = PlanSearch(compute_cost, candidates, limit, planner_key, batch_size, None, center, spread, noise)
-    trace = run_planner(agent.planner, search)
-    return search.clip(trace.nudges[jnp.argmin(replace_nan_with_inf(trace.costs))])
+    def start(self, known: Problem, draws: AgentDraws) -> Plan:
+        """Return the plan at the centre of the action space."""
+        return jnp.zeros((self.options.horizon, *known.action_space.shape))
+
+    def decide(self, carry: Plan, belief: Belief, known: Problem, key: Key) -> tuple[Plan, Choice]:
+        """Choose the cheapest plan that the planner tries."""
+        options, space = self.options, known.action_space.isotropic
+        noise_key, planner_key, model_key = jax.random.split(key, 3)
+        states = self.scorer.select_states(belief)
+
+        def compute_cost(plan: Plan) -> Array:
+            actions = known.action_space.from_isotropic(space.clip(plan))
+            trajectories = predict_plan(self.model, self.scorer, states, actions, known, model_key)
+            return self.scorer.compute_cost(trajectories, known)
+
+        noise = _sample_plan_noise(options, space, noise_key, self.k)
+        quantiles = jnp.array(np.arange(self.k) * (5**0.5 - 1) / 2 % 1)
+        scales = space.radius * options.min_noise * (options.max_noise / options.min_noise) ** quantiles
+        center = jnp.zeros_like(carry)
+        if options.warm_start:
+            center, scales = center.at[:-1].set(carry[1:]), scales.at[0].set(0)
+        candidates = center + scales.reshape(-1, *[1] * center.ndim) * noise
+        spread = space.radius * (options.min_noise * options.max_noise) ** 0.5
+        batch_size = max(1, self.rollout_batch_size // (count_rows(states) * self.model.width))
+        search = PlanSearch(compute_cost, candidates, space, planner_key, batch_size, None, center, spread, noise)
+        trace = run_planner(self.planner, search)
+        best = space.clip(trace.nudges[jnp.argmin(replace_nan_with_inf(trace.costs))])
+        plan = known.action_space.from_isotropic(best)
+        return best, Choice(plan, plan[0], jnp.isnan(trace.costs).any())
+
+    def count_model_steps(self, belief: Belief, known: Problem) -> int:
+        """Return the model steps of one decision."""
+        states = _repeat_for_noise(self.scorer, self.scorer.select_states(belief), known)
+        return self.k * count_rows(states) * self.model.rollout_count * self.options.horizon * known.schedule.interval
 
 
-def predict_positions(agent: Any, states: Array, plan: Plan, known: Known, key: Key) -> Array:
-    """Roll the agent's model out. Jolts are sampled only for a score with `samples`: one draw would bias the plan."""
-    if not getattr(agent.score, "samples", 0):
-        known = known._replace(world=known.world._replace(jolt=None))
-    elif known.world.jolt is not None:
-        states = jnp.broadcast_to(states, (max(len(states), agent.score.samples), states.shape[1]))
-    return sample_trajectories(agent.model, states, plan, known, key)
+def predict_plan(model: WorldModel, scorer: Scorer, states: Tree, plan: Plan, known: Problem, key: Key) -> Trajectories:
+    """Roll `plan` out. Noise is sampled only for a score with `samples`, since one draw would bias the plan."""
+    known = known if scorer.samples else known.remove_noise()
+    states = _repeat_for_noise(scorer, states, known)
+    return sample_trajectories(model, states, known.schedule.expand_plan(plan), known, key)
 
 
-def _sample_plan_noise(mpc: MPC, key: Key, count: int) -> Array:
-    knot_count = min(mpc.knots or mpc.horizon, mpc.horizon)
-    noise = sample_normals(create_fast_stream(key), 0, count * knot_count * 2).reshape(count, knot_count, 2)
-    if knot_count == mpc.horizon:
-        return noise
-    offsets = np.linspace(0, knot_count - 1, mpc.horizon)[:, None] - np.arange(knot_count)
-    return jnp.einsum("hn,kna->kha", np.maximum(1 - np.abs(offsets), 0), noise)
+def _repeat_for_noise(scorer: Scorer, states: Tree, known: Problem) -> Tree:
+    return repeat_rows(states, scorer.samples) if scorer.samples and known.is_stochastic else states
+
+
+def _sample_plan_noise(options: MPC, space: ActionSpace, key: Key, count: int) -> Array:
+    knot_count = min(options.knots or options.horizon, options.horizon)
+    noise = sample_normals(create_fast_stream(key), 0, count * knot_count * space.size).reshape(count, knot_count, -1)
+    if knot_count < options.horizon:
+        offsets = np.linspace(0, knot_count - 1, options.horizon)[:, None] - np.arange(knot_count)
+        noise = jnp.einsum("hn,kna->kha", np.maximum(1 - np.abs(offsets), 0), noise)
+    return noise.reshape(count, options.horizon, *space.shape)

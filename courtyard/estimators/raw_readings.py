@@ -1,52 +1,52 @@
 """The recent readings as a feature vector, for a policy that learns without a model."""
 
+from typing import ClassVar
+
 import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from courtyard._internal.arrays import Action, Key, Position
+from courtyard._internal.arrays import Action, Key, Tree
+from courtyard._internal.trees import flatten
 from courtyard._internal.validation import validate_integer
-from courtyard.ball.sensor import Readings
-from courtyard.ball.task import ControlTask
 from courtyard.estimators.base import CallableFilter
-from courtyard.protocols import Known
+from courtyard.protocols import Problem
 
 
 class RawReadings(CallableFilter):
-    """Passes on the last readings, newest first, and estimates nothing.
+    """Passes on the last readings, flattened and newest first, and estimates nothing.
 
-    Each contributes x and y in metres, and 1 if the ball was visible. A hidden reading repeats the position before it.
-    In a control task, each also contributes the action that preceded it.
+    A missing value repeats the one before it. Where an episode has several decisions, each reading is followed by the
+    action that preceded it.
 
     Attributes:
-        history: The number of readings. The first reading also fills the steps before the launch.
+        history: The number of readings. The first reading also fills the steps before the start.
     """
 
     history: int = eqx.field(default=13, static=True)
+    is_latent: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self.history = validate_integer("history", self.history, 1, 100)
 
-    def init(self, reading: Readings, known: Known, key: Key) -> Array:
+    def init(self, reading: Tree, known: Problem, key: Key) -> Array:
         """Return one row per reading."""
-        return jnp.tile(_create_row(reading, jnp.zeros(2), jnp.zeros(2)), (self.history, 1))
+        size = known.reading_layout.size
+        return jnp.tile(_create_row(reading, jnp.zeros(size), jnp.zeros(known.action_space.size)), (self.history, 1))
 
-    def update(self, carry: Array, previous_action: Action, reading: Readings, known: Known, key: Key) -> Array:
+    def update(self, carry: Array, previous_action: Action, reading: Tree, known: Problem, key: Key) -> Array:
         """Add a row, and drop the oldest."""
-        return jnp.concatenate([_create_row(reading, carry[0, :2], previous_action)[None], carry[:-1]])
+        row = _create_row(reading, carry[0, : known.reading_layout.size], previous_action)
+        return jnp.concatenate([row[None], carry[:-1]])
 
-    def get_belief(self, carry: Array, known: Known, key: Key) -> Array:
+    def get_belief(self, carry: Array, known: Problem, key: Key) -> Array:
         """Return the rows as one vector."""
-        return (carry if isinstance(known.task, ControlTask) else carry[:, :3]).ravel()
-
-    def decode_position(self, state: Array) -> Position:
-        """Return the last visible reading."""
-        return state[:2]
+        return (carry[:, : known.reading_layout.size] if known.schedule.has_ending else carry).ravel()
 
 
-def _create_row(reading: Readings, previous_position: Position, previous_action: Action) -> Array:
-    position = jnp.where(reading.visible, reading.positions, previous_position)
-    return jnp.hstack([position, reading.visible, previous_action])
+def _create_row(reading: Tree, previous_values: Array, previous_action: Action) -> Array:
+    values = flatten(reading)
+    return jnp.append(jnp.where(jnp.isnan(values), previous_values, values), previous_action)
 
 
 raw_readings = RawReadings()

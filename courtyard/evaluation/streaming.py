@@ -15,7 +15,8 @@ def map_chunks[Result](function: Callable[[int], Result], starts: range) -> Iter
 
     JAX's context managers are thread-local. Inside one, such as `jax.debug_nans`, the calling thread does all the work.
     """
-    devices = [None, *jax.local_devices()[1:]]  # naming the default device would compile everything a second time
+    # The default device comes first as None, since naming it would compile everything a second time.
+    devices = [jax.config.jax_default_device] if jax.config.jax_default_device else [None, *jax.local_devices()[1:]]
     worker_count = get_tuning().workers * len(devices)
 
     def run_on_device(index: int, start: int) -> Result:

@@ -42,7 +42,7 @@ class DiagonalCEM(CEM):
         population: The number of candidates per generation.
         generations: The number of generations per restart.
         elites: The number of cheapest candidates that are fitted.
-        min_spread: The floor of each standard deviation, in m/s.
+        min_spread: The floor of each standard deviation, in the candidates' units.
     """
 
     population: int = eqx.field(default=60, static=True)

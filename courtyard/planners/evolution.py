@@ -31,7 +31,7 @@ def evolution(search: Search) -> Trace:
         restart = parent.failure_count >= MAX_CONSECUTIVE_FAILURES
         fresh, perturbation = search.draw_trial(trial_index, parent.draw_count)
         nudge = jnp.where(restart, fresh, search.clip(parent.nudge + parent.step_size * perturbation))
-        cost = replace_nan_with_inf(search.cost(nudge))
+        cost = replace_nan_with_inf(raw_cost := search.cost(nudge))
         keep = restart | (cost < parent.cost)
         shrunk = jnp.maximum(parent.step_size * STEP_SHRINKAGE, MIN_STEP_SIZE)
         child = _Parent(
@@ -41,7 +41,7 @@ def evolution(search: Search) -> Trace:
             failure_count=jnp.where(keep, 0, parent.failure_count + 1),
             draw_count=parent.draw_count + jnp.where(restart, 2, 4),
         )
-        return child, Trace(nudge, cost)
+        return child, Trace(nudge, raw_cost)
 
     first = _Parent(
         search.center, jnp.array(jnp.inf), jnp.array(1.0), jnp.array(MAX_CONSECUTIVE_FAILURES), jnp.array(0)

@@ -40,11 +40,11 @@ class Gradient(eqx.Module):
         """Run all starts side by side."""
         # With two inputs, forward mode is faster, stores no rollout and passes through while loops.
         differentiate = jax.jacfwd if search.center.size == 2 else jax.jacrev
-        first_length = FIRST_STEP_SHARE * search.spread * (search.center.size / 2) ** 0.5
+        first_length = FIRST_STEP_SHARE * search.spread * (search.center.size / search.action_space.size) ** 0.5
 
         def evaluate(nudge: Array) -> tuple[Array, Array]:
             gradient, cost = differentiate(lambda nudge: (search.cost(nudge),) * 2, has_aux=True)(nudge)
-            return replace_nan_with_inf(cost), gradient
+            return cost, gradient
 
         def update(best: _Descent, nudge: Array, cost: Array, gradient: Array) -> _Descent:
             if search.lower_bound is None:
@@ -60,7 +60,7 @@ class Gradient(eqx.Module):
         def descend(best: _Descent, _: None) -> tuple[_Descent, Trace]:
             nudges = search.clip(best.nudge + best.step)
             costs, gradients = search.map_batches(evaluate, nudges)
-            return jax.vmap(update)(best, nudges, costs, gradients), Trace(nudges, costs)
+            return jax.vmap(update)(best, nudges, replace_nan_with_inf(costs), gradients), Trace(nudges, costs)
 
         starts = search.candidates[:: self.steps].at[0].set(search.center)
         first = _Descent(starts, jnp.full(len(starts), jnp.inf), jnp.zeros_like(starts))

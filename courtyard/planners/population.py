@@ -48,7 +48,7 @@ class PopulationPlanner(eqx.Module):
             )
 
         def refit(samples: Array, costs: Array, spread: Array) -> tuple[Array, Array]:
-            weights = self.compute_weights(jnp.minimum(costs, 1e30))
+            weights = self.compute_weights(jnp.minimum(replace_nan_with_inf(costs), 1e30))
             weights = (weights / weights.sum()).reshape(-1, *[1] * len(shape))
             mean = (weights * samples).sum(axis=0)
             variance = (weights * (samples - mean) ** 2).sum(axis=0)
@@ -58,7 +58,7 @@ class PopulationPlanner(eqx.Module):
             (means, spreads), (index, fresh, noise) = proposals, inputs
             samples = jnp.where(index == 0, fresh, means[:, None] + spreads[:, None] * noise)
             nudges = search.clip(samples)
-            costs = replace_nan_with_inf(search.costs(nudges.reshape(-1, *shape))).reshape(nudges.shape[:2])
+            costs = search.costs(nudges.reshape(-1, *shape)).reshape(nudges.shape[:2])
             return jax.vmap(refit)(nudges if self.refits_clipped else samples, costs, spreads), Trace(nudges, costs)
 
         inputs = jnp.arange(generations), group_by_generation(search.candidates), group_by_generation(search.noise)

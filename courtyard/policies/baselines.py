@@ -3,30 +3,41 @@
 import equinox as eqx
 import jax.numpy as jnp
 
-from courtyard._internal.arrays import Action, Key, Scalar
-from courtyard._internal.distributions import sample_disc
+from courtyard._internal.arrays import Action, Key
 from courtyard._internal.rng import create_fast_stream
-from courtyard.protocols import Belief, Known
+from courtyard.protocols import ActionSpace, Belief, Problem
+
+REPEAT_PROBABILITY = 0.75
 
 
 class NoActions(eqx.Module):
-    """Lets the ball roll."""
+    """Applies the zero action."""
 
-    def select_action(self, belief: Belief, known: Known, key: Key) -> Action:
+    def select_action(self, belief: Belief, known: Problem, key: Key) -> Action:
         """Return zero."""
-        return jnp.zeros(2)
+        return jnp.zeros(known.action_space.shape)
 
 
 class RandomActions(eqx.Module):
-    """Draws each action uniformly from a disc.
+    """Draws each action uniformly from `space`."""
 
-    Attributes:
-        max_norm: The disc's radius in m/s; by default `task.max_action`.
-    """
+    space: ActionSpace
 
-    max_norm: Scalar | None = None
-
-    def select_action(self, belief: Belief, known: Known, key: Key) -> Action:
+    def select_action(self, belief: Belief, known: Problem, key: Key) -> Action:
         """Return a random action."""
-        radius = known.task.max_action if self.max_norm is None else self.max_norm
-        return sample_disc(create_fast_stream(key), 0, 1, radius)[0]
+        return self.space.sample(key)
+
+
+class PersistentRandomActions(eqx.Module):
+    """Repeats its last action or draws a new one from `space`. That travels far, where independent actions cancel."""
+
+    space: ActionSpace
+
+    def init_carry(self, known: Problem, key: Key) -> Action:
+        """Start with the zero action."""
+        return jnp.zeros(self.space.shape)
+
+    def act(self, carry: Action, belief: Belief, known: Problem, key: Key) -> tuple[Action, Action]:
+        """Return the last action with `REPEAT_PROBABILITY`, and otherwise a random one."""
+        action = jnp.where(create_fast_stream(key).uniform(2) < REPEAT_PROBABILITY, carry, self.space.sample(key))
+        return action, action

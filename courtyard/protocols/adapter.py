@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Tree
-from courtyard._internal.backend import jit, trace_shapes
+from courtyard._internal.backend import trace_shapes
 from courtyard._internal.trees import Layout
 from courtyard._internal.validation import MAX_STEPS, validate_integer
 from courtyard.errors import ArgumentError, InputError
@@ -133,14 +133,12 @@ def _observe(environment: Any, state: Tree, key: Key) -> Tree:
     return require_arrays(f"{type(environment).__name__}.observe", environment.observe(state, key))
 
 
-@jit
 def _start_episode(environment: Any) -> tuple[Tree, Tree]:
     name, key = type(environment).__name__, jax.random.key(0)
     state = call_checked(f"{name}.reset", lambda key: _reset(environment, key), key)
     return state, call_checked(f"{name}.observe", lambda *arguments: _observe(environment, *arguments), state, key)
 
 
-@jit
 def _call_methods(problem: AdaptedProblem) -> None:
     state, action = problem.state_layout.create_zeros(), jnp.zeros(problem.action_space.shape)
     call_checked(f"{problem.name}.step", problem.step, state, action, jax.random.key(0))
