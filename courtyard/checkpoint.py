@@ -12,11 +12,16 @@ from typing import Any, NamedTuple
 import jax
 
 from courtyard._internal.files import read_arrays, write_arrays
+from courtyard._internal.trees import Layout
 from courtyard.ball.launcher import Launcher
+from courtyard.ball.problem import Courtyard
 from courtyard.ball.task import ControlTask, Task
+from courtyard.ball.task_problems import create_courtyard
 from courtyard.ball.world import World, validate_world
 from courtyard.errors import InputError
-from courtyard.protocols import Known
+from courtyard.evaluation.experiment import BaseExperiment
+from courtyard.protocols import Box, Disc, Problem, Schedule
+from courtyard.protocols.adapter import AdaptedProblem
 from courtyard.training.learner import Params
 from courtyard.training.serialization import (
     decode_array,
@@ -26,7 +31,8 @@ from courtyard.training.serialization import (
     flatten_arrays,
     is_plain,
 )
-from courtyard.training.trained import TemplateInputs, Trained, withhold_constants
+from courtyard.training.trained import TemplateInputs, Trained
+from courtyard.training.trial_checks import describe_trials
 
 FORMAT, FORMAT_VERSIONS = "courtyard-model", (1, 2)
 
@@ -52,17 +58,20 @@ class Checkpoint(NamedTuple):
     template_inputs: TemplateInputs | None = None
     constants: dict[str, Any] | None = None
 
-    def model(self, learner: Any) -> Trained:
+    def model(self, learner: Any, experiment: BaseExperiment | None = None) -> Trained:
         """Return the trained component.
 
         Args:
             learner: A learner of the same class and options as the one that was trained.
+            experiment: Supplies the environment or the sensor. It is needed only if its states or observations are
+                pytrees other than dicts and lists of arrays, and so are the parameters.
         """
         name, options = type(learner).__name__, _get_options(learner)
         if name != self.learner or any(options.get(key) != value for key, value in self.options.items()):
             raise InputError(f"The model was trained by {self.learner} with {self.options}, not by {learner!r}.")
         params, inputs = self.params, self.template_inputs
         if inputs is not None:
+            inputs = TemplateInputs(_restore_example(inputs.example, experiment), inputs.known)
             template = learner.build_template(inputs.example, inputs.known, jax.random.key(0))
             params = fill_template(template, params, self.constants or {})
         return Trained(params, learner, self.horizon, inputs)
@@ -80,7 +89,7 @@ def save_checkpoint(path: Path | str, model: Trained, settings: dict[str, Any] |
     if not is_plain(tree):
         if (inputs := model.template_inputs) is None:
             raise InputError("Only learn can make a model whose parameters are not dicts and lists of arrays.")
-        tree = {"arrays": flatten_arrays(tree), "example": inputs.example}
+        tree = {"arrays": flatten_arrays(tree), "example": _encode_example(inputs.example)}
         template = {"known": _encode_known(inputs.known), "constants": describe_constants(model.params)}
     leaves, structure = jax.tree.flatten(tree)
     arrays, dtypes = encode_arrays({f"array_{index}": jax.numpy.asarray(leaf) for index, leaf in enumerate(leaves)})
@@ -124,15 +133,54 @@ def _decode_checkpoint(header: dict[str, Any], arrays: dict[str, Any]) -> Checkp
     return Checkpoint(tree["arrays"], *description, inputs, template["constants"])
 
 
-def _encode_known(known: Known) -> dict[str, Any]:
-    world = {name: getattr(known.world, name) for name in ("curtain", "jolt", "posts")}
-    return {"world": world, "task": asdict(known.task), "sigma": known.sigma}
+def _encode_example(example: dict[str, Any]) -> dict[str, Any]:
+    """Return the trials with each pytree that JSON cannot keep as its leaves, under a marked name."""
+    return {
+        **(
+            {name: tree} if is_plain(tree) else {f"{name}_leaves": jax.tree.leaves(tree)}
+            for name, tree in example.items()
+        )
+    }
 
 
-def _decode_known(stored: dict[str, Any]) -> Known:
+def _restore_example(example: dict[str, Any], experiment: BaseExperiment | None) -> dict[str, Any]:
+    """Invert `_encode_example`."""
+    restored = dict(example)
+    for name in ("states", "readings"):
+        if (leaves := restored.pop(f"{name}_leaves", None)) is not None:
+            if experiment is None:
+                raise InputError(f"The checkpoint cannot name the class of its {name}. Pass the experiment to .model.")
+            structure = jax.tree.structure(getattr(describe_trials(experiment.create_problem(), 1), name))
+            if structure.num_leaves != len(leaves):
+                raise InputError(f"The checkpoint was trained on other {name} than this environment's, {structure}.")
+            restored[name] = structure.unflatten(leaves)
+    return restored
+
+
+def _encode_known(known: Problem) -> dict[str, Any]:
+    """Return what `fit` may read of `known`."""
+    if isinstance(known, Courtyard):
+        world = {name: getattr(known.world, name) for name in ("curtain", "jolt", "posts")}
+        return {"world": world, "task": asdict(known.task), "sigma": known.sigma}
+    space = known.action_space
+    limits = (
+        {"low": space.low.tolist(), "high": space.high.tolist()}
+        if isinstance(space, Box)
+        else {"radius": float(space.radius)}
+    )
+    return {"environment": known.name, "max_steps": known.max_steps, "action_space": limits}
+
+
+def _decode_known(stored: dict[str, Any]) -> Problem:
+    if "environment" in stored:
+        space = (Disc if "radius" in stored["action_space"] else Box)(**stored["action_space"])
+        layouts = [Layout.from_tree(None)] * 2  # the example has the shapes
+        return AdaptedProblem(
+            None, space, stored["environment"], Schedule(stored["max_steps"]), *layouts
+        ).withhold_constants()  # type: ignore[arg-type]
     options = stored["task"] | {"launcher": Launcher(**stored["task"]["launcher"])}
     task = Task(**options) if "nudge_step" in options else ControlTask(**options)
-    return Known(withhold_constants(validate_world(World(**stored["world"]))), task, stored["sigma"])
+    return create_courtyard(validate_world(World(**stored["world"])), task, stored["sigma"]).withhold_constants()
 
 
 def _get_options(learner: Any) -> dict[str, Any]:

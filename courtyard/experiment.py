@@ -1,60 +1,67 @@
-"""What every setting of a run shares: the real world, the task, the launches and the budgets."""
+"""The conditions of a run: the courtyard, or another environment."""
 
-import functools
-from collections.abc import Sequence
+from typing import Any
 
 import equinox as eqx
 
-from courtyard._internal.rng import Draws, Seed, create_draws
-from courtyard._internal.validation import MAX_LAUNCHES, is_list, validate_budgets, validate_integer, validate_seed
-from courtyard.ball.speed_limit import validate_reachable_speed
+from courtyard._internal.arrays import Scalar
+from courtyard._internal.validation import validate_integer
+from courtyard.ball.nudge.evaluator import NudgeEvaluator
+from courtyard.ball.sensor import position_sensor
 from courtyard.ball.task import AnyTask, ControlTask, Task
+from courtyard.ball.task_checks import validate_task
+from courtyard.ball.task_problems import create_courtyard
 from courtyard.ball.world import World, validate_world
-from courtyard.errors import ArgumentError
+from courtyard.errors import ArgumentError, InputError
+from courtyard.evaluation.evaluator import Evaluator
+from courtyard.evaluation.experiment import BaseExperiment
+from courtyard.protocols import Problem
+from courtyard.protocols.adapter import adapt_environment
 
 
-class Experiment(eqx.Module):
-    """The conditions under which agents are compared. All of them face the same launches, noise and jolts.
+class Experiment(BaseExperiment):
+    """The conditions under which agents are compared. All of them face the same starts and the same noise.
 
     Attributes:
-        launches: The number of launches, which are episodes in a control task.
+        launches: The number of launches, which are episodes.
         k: The planning budget in evaluations of the cost, per decision. A list reports those budgets. A number
-            reports every budget up to it in the nudge task, and itself alone in a control task.
+            reports every budget up to it in the nudge task, and itself alone elsewhere.
         seed: "lesson" for the lesson's draws, or an integer from 0 to 2³² − 1.
-        world: The real world.
-        task: A `Task` or a `ControlTask`.
+        world: The courtyard's real world.
+        task: The courtyard's `Task` or `ControlTask`.
         chunk: The most launches per compiled call. By default it suits the device. Memory may lower it.
+        environment: A `POMDP`, in place of the courtyard.
+        sensor: The courtyard's `Sensor`.
     """
 
-    launches: int = eqx.field(default=60, static=True)
-    k: int | Sequence[int] = eqx.field(default=512, static=True)
-    seed: Seed = eqx.field(default="lesson", static=True)
     world: World = World()
     task: AnyTask = Task()
     chunk: int | None = eqx.field(default=None, static=True)
+    environment: Any = None
+    sensor: Any = position_sensor
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not isinstance(self.task, Task | ControlTask):
             raise ArgumentError("task", self.task, "a Task or a ControlTask")
-        budgets = validate_budgets(self.k)
-        self.launches = validate_integer("launches", self.launches, 1, MAX_LAUNCHES)
-        self.k = budgets if is_list(self.k) else budgets[-1]
-        self.seed = validate_seed(self.seed)
         self.world = validate_world(self.world)
         self.chunk = None if self.chunk is None else validate_integer("chunk", self.chunk, 1, 1_000_000)
-        validate_reachable_speed(self.world, self.task)
+        validate_task(self.world, self.task)
+        if self.environment is not None and (self.world, self.task, self.sensor) != (World(), Task(), position_sensor):
+            raise InputError("world, task and sensor describe the courtyard, so they cannot be set with environment.")
+        self.create_problem()
+
+    def create_problem(self, sigma: Scalar = 0.1) -> Problem:
+        """Return the real problem, which is a `POMDP`.
+
+        Args:
+            sigma: The standard deviation of the courtyard's sensor. Another environment has its own.
+        """
+        if self.environment is None:
+            return create_courtyard(self.world, self.task, sigma, self.sensor)
+        return adapt_environment(self.environment)
 
     @property
-    def budgets(self) -> tuple[int, ...]:
-        """The budgets that are reported, in ascending order."""
-        if not isinstance(self.k, int):
-            return tuple(self.k)
-        return (self.k,) if isinstance(self.task, ControlTask) else _expand_budget(self.k)
-
-    @property
-    def draws(self) -> Draws:
-        """The random streams of the evaluation's launches."""
-        return create_draws(self.seed)
-
-
-_expand_budget = functools.lru_cache(validate_budgets)
+    def evaluator(self) -> Evaluator:
+        """The evaluator that suits the problem's schedule."""
+        return (NudgeEvaluator if self.environment is None and isinstance(self.task, Task) else Evaluator)(self)

@@ -24,11 +24,11 @@ from jaxtyping import Array
 from courtyard._internal.backend import jit
 from courtyard._internal.rng import Draws, Purpose, create_draws
 from courtyard._internal.validation import MAX_LAUNCHES, validate_integer, validate_seed
-from courtyard.environment.environment import Environment, EnvironmentState
-from courtyard.environment.rendering import render_floor
-from courtyard.environment.sensor import Readings
-from courtyard.environment.task import DOCK, MAZE, MAZE_WORLD, AnyTask, Task
-from courtyard.environment.world import DT, FLOOR, World
+from courtyard.ball.environment import Environment, EnvironmentState
+from courtyard.ball.rendering import render_floor
+from courtyard.ball.sensor import Readings
+from courtyard.ball.task import DOCK, MAZE, MAZE_WORLD, AnyTask, Task
+from courtyard.ball.world import DT, FLOOR, World
 from courtyard.errors import ArgumentError, InputError
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": round(1 / DT)}

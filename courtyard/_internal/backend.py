@@ -21,7 +21,9 @@ class Tuning(NamedTuple):
     max_rollout_count: int  # the bound on a chunk's memory
     launches: int  # the default limit on the launches in a chunk
     workers: int  # chunks in flight per device
-    use_sparse_collisions: bool  # whether loops with a data-dependent length are cheap enough to resolve only actual contacts
+    use_sparse_collisions: (
+        bool  # whether loops with a data-dependent length are cheap enough to resolve only actual contacts
+    )
     precision: str | None  # of float32 matrix products
     compiler_options: dict[str, Any]
 

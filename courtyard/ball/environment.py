@@ -1,4 +1,4 @@
-"""Every task as a pure `reset` and `step`, for use under `jit`, `vmap` and `scan`."""
+"""The courtyard for an outside agent: a pure `reset` and `step` with a sparse reward, for use under `jit`, `vmap` and `scan`."""
 
 from typing import NamedTuple
 
@@ -8,17 +8,18 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from courtyard._internal.arrays import Action, Key, Scalar, clip_norm
-from courtyard.ball.shapes import State
-from courtyard._internal.distributions import sample_normals
-from courtyard._internal.rng import Draws, Purpose, SeededDraws, create_fast_stream
+from courtyard._internal.arrays import Action, Key, Scalar
+from courtyard._internal.rng import Draws, Purpose, SeededDraws
 from courtyard._internal.validation import validate_sigma
-from courtyard.ball.launch import Launch, Start, compute_real_path, draw_launch, draw_start
-from courtyard.ball.physics import step
-from courtyard.ball.sensor import Readings, read_sensor
-from courtyard.ball.speed_limit import validate_reachable_speed
+from courtyard.ball.launch import Launch, Origin, compute_real_path, roll_to_nudge
+from courtyard.ball.problem import Courtyard
+from courtyard.ball.sensor import Readings
+from courtyard.ball.shapes import State
 from courtyard.ball.task import AnyTask, Task
+from courtyard.ball.task_checks import validate_task
+from courtyard.ball.task_problems import create_courtyard
 from courtyard.ball.world import World, validate_world
+from courtyard.decision.episode import draw_start
 
 
 class EnvironmentState(NamedTuple):
@@ -32,7 +33,7 @@ class EnvironmentState(NamedTuple):
 
     ball: State
     step_index: Array
-    origin: Launch | Start
+    origin: Launch | Origin
 
 
 class TimeStep(NamedTuple):
@@ -68,7 +69,7 @@ class Environment(eqx.Module):
 
     def __post_init__(self) -> None:
         self.world, self.sigma = validate_world(self.world), validate_sigma(self.sigma)
-        validate_reachable_speed(self.world, self.task)
+        validate_task(self.world, self.task)
 
     def reset(self, key: Key) -> tuple[EnvironmentState, Readings]:
         """Start an episode on a training launch, which no evaluation uses.
@@ -80,7 +81,8 @@ class Environment(eqx.Module):
             The state, and the observation: all readings up to the nudge, or one reading in a control task. The
             position of a hidden ball is zero.
         """
-        return self.start_launch(SeededDraws(jax.random.key_data(key)[-2:], np.uint32(Purpose.TRAINING)), jnp.array(0))
+        words = jnp.resize(jax.random.key_data(key)[-2:], 2)  # some types of key have one word
+        return self.start_launch(SeededDraws(words, np.uint32(Purpose.TRAINING)), jnp.array(0))
 
     def start_launch(self, draws: Draws, index: Array) -> tuple[EnvironmentState, Readings]:
         """Start an episode on a given launch, and return what `reset` does.
@@ -89,11 +91,8 @@ class Environment(eqx.Module):
             draws: The random streams, such as `Experiment.draws`.
             index: The launch's number, as an integer array.
         """
-        origin: Launch | Start
-        if isinstance(self.task, Task):
-            origin, _ = draw_launch(draws, index, self.world, self.task)
-        else:
-            origin, _ = draw_start(draws, index, self.task)
+        origin = draw_start(self._problem, draws, index).source
+        origin = roll_to_nudge(origin, self._problem) if isinstance(self.task, Task) else origin
         state = EnvironmentState(origin.state, jnp.zeros((), jnp.int32), origin)
         return state, self._observe(state)
 
@@ -104,22 +103,25 @@ class Environment(eqx.Module):
             state: From `reset` or the previous `step`.
             action: An impulse in m/s, shape (2,). A norm above `task.max_action` is scaled down to it.
         """
-        task, origin = self.task, state.origin
-        action = clip_norm(jnp.asarray(action, float), task.max_action)
-        if isinstance(task, Task):
-            assert isinstance(origin, Launch)
-            ball = compute_real_path(origin, action, self.world, task)[-1]
-            success, terminated = task.wins(ball), jnp.array(True)
+        task, origin, problem, action = self.task, state.origin, self._problem, jnp.asarray(action, float)
+        if isinstance(origin, Launch):
+            ball = compute_real_path(origin, problem.action_space.clip(action), self.world, problem.task)[-1]
+            terminated = jnp.array(True)
         else:
-            noise = sample_normals(create_fast_stream(origin.jolt_key), 4 * state.step_index, 2)
-            ball = step(state.ball, self.world, action, noise)
-            success = terminated = task.is_docked(ball)
+            ball, _, terminated = problem.step(state.ball, action, problem.get_step_key(origin, state.step_index))
+        success = task.is_success(ball)
         state = EnvironmentState(ball, state.step_index + 1, origin)
         truncated = ~terminated & (state.step_index >= task.max_steps)
         return state, TimeStep(self._observe(state), success.astype(float), terminated, truncated, task.miss(ball))
 
+    @property
+    def _problem(self) -> Courtyard:
+        return create_courtyard(self.world, self.task, self.sigma)
+
     def _observe(self, state: EnvironmentState) -> Readings:
-        if isinstance(state.origin, Launch):
-            return read_sensor(state.origin.path, state.origin.noise, self.sigma, self.world, hidden_value=0)
-        noise = state.origin.sample_sensor_noise(state.step_index, 1)[0]
-        return read_sensor(state.ball, noise, self.sigma, self.world, hidden_value=0)
+        problem, origin = self._problem, state.origin
+        if isinstance(origin, Launch):
+            positions, visible = jax.vmap(problem.observe)(origin.path, origin.noise)
+        else:
+            positions, visible = problem.observe(state.ball, problem.get_sensor_key(origin, state.step_index))
+        return Readings(jnp.where(visible[..., None], positions, 0), visible)

@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from courtyard._internal.arrays import Scalar
-from courtyard.ball.shapes import Pair, State
 from courtyard._internal.distributions import cos_turns
 from courtyard._internal.validation import has_tracer, validate_interval
+from courtyard.ball.shapes import Pair, State
 from courtyard.ball.world import HIGH, LOW
 
 MIN_PRIOR_SPREAD = 0.05  # a Gaussian filter needs some spread in a coordinate that is exact

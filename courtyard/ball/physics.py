@@ -9,11 +9,11 @@ import numpy as np
 from jaxtyping import Array, ArrayLike
 
 from courtyard._internal.arrays import Action, Key, Scalar
-from courtyard.ball.shapes import State
 from courtyard._internal.distributions import sample_normals
 from courtyard._internal.rng import create_fast_stream
 from courtyard._internal.validation import has_tracer
 from courtyard.ball.posts import Coordinates, bounce_off_posts
+from courtyard.ball.shapes import State
 from courtyard.ball.world import DT, HIGH, LOW, SUBSTEP, SUBSTEP_COUNT, World
 from courtyard.errors import InputError
 

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from courtyard._internal.arrays import Key, any_in_batch
-from courtyard.ball.shapes import Position, State
 from courtyard._internal.backend import get_tuning
 from courtyard._internal.distributions import sample_normals
 from courtyard._internal.rng import create_fast_stream
 from courtyard.ball.physics import MAX_MERGED_SPEED, advance, advance_substeps
+from courtyard.ball.shapes import Position, State
 from courtyard.ball.world import FLOOR, SUBSTEP_COUNT, World
 
 type Transition = Callable[[Array, Array], Array]  # (state, step index) to the next state
@@ -35,16 +35,21 @@ def unpack(axes: Packed) -> State:
     return jnp.stack([axes[0].real, axes[1].real, axes[0].imag, axes[1].imag])
 
 
-def scan_states(transition: Transition, state: Array, step_count: int) -> tuple[Array, Array]:
+def scan_packed(function: Callable[[State, Array], tuple[State, Any]], state: State, step_count: int) -> Any:
+    """Apply `jax.lax.scan` over the step indices, with `state` packed as the carry."""
+
+    def apply_function(carry: Packed, index: Array) -> tuple[Packed, Any]:
+        state, outputs = function(unpack(carry), index)
+        return pack(state), outputs
+
+    last, outputs = jax.lax.scan(apply_function, pack(state), jnp.arange(step_count), unroll=get_tuning().unroll)
+    return unpack(last), outputs
+
+
+def scan_states(transition: Transition, state: State, step_count: int) -> tuple[State, Array]:
     """Return the last state, and the `step_count + 1` states from `state` on. The compiler drops an unused one."""
-    to_carry: Callable[[Any], Any] = pack if state.shape == (4,) else jnp.asarray
-    to_state: Callable[[Any], Array] = unpack if state.shape == (4,) else jnp.asarray
-
-    def apply_transition(carry: Any, index: Array) -> tuple[Any, Array]:
-        return to_carry(transition(to_state(carry), index)), to_state(carry)
-
-    last, earlier = jax.lax.scan(apply_transition, to_carry(state), jnp.arange(step_count), unroll=get_tuning().unroll)
-    return to_state(last), jnp.concatenate([earlier, to_state(last)[None]])
+    last, earlier = scan_packed(lambda state, index: (transition(state, index), state), state, step_count)
+    return last, jnp.concatenate([earlier, last[None]])
 
 
 def sample_jolt_noise(world: World, key: Key, step_count: int) -> JoltNoise:

@@ -1,12 +1,12 @@
 """The noisy sensor and its curtain."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import equinox as eqx
+import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from courtyard._internal.arrays import Scalar
 from courtyard.ball.world import World
 
 
@@ -22,18 +22,24 @@ class Readings(NamedTuple):
     visible: Bool[Array, "*steps"]
 
 
-def read_sensor(states: Array, noise: Array, sigma: Scalar, world: World, hidden_value: float = jnp.nan) -> Readings:
-    """Return one reading per state. `noise` holds standard normals, so that every `sigma` scales the same draws.
+class PositionSensor(eqx.Module):
+    """Reads the position with Gaussian noise of `known.sigma`, except behind the curtain."""
 
-    Readings that leave compiled code use `hidden_value=0`, since `jax.debug_nans` stops at any NaN in a result.
-    """
-    visible = compute_curtain_depth(states[..., 0], world) <= 0
-    return Readings(jnp.where(visible[..., None], states[..., :2] + sigma * noise, hidden_value), visible)
+    def observe(self, state: Array, known: Any, key: Array) -> Readings:
+        """Return one reading. In place of a key, `key` may hold the noise's two standard normals."""
+        noise = key if jnp.issubdtype(key.dtype, jnp.floating) else jax.random.normal(key, (2,))
+        visible = compute_curtain_depth(state[0], known.world) <= 0
+        return Readings(jnp.where(visible, state[:2] + known.sigma * noise, jnp.nan), visible)
+
+    def log_likelihood(self, observation: Readings, state: Array, known: Any) -> Array:
+        """Return the log density of one reading, or the log probability that the ball is hidden."""
+        density = jax.scipy.stats.norm.logpdf(observation.positions, state[:2], jnp.maximum(known.sigma, 1e-5)).sum()
+        is_possible = observation.visible == (compute_curtain_depth(state[0], known.world) <= 0)
+        return jnp.where(is_possible, jnp.where(observation.visible, density, 0), -jnp.inf)
 
 
-def mask_hidden(readings: Readings) -> np.ndarray:
-    """Return the positions as a NumPy array, with NaN where the ball was hidden."""
-    return np.where(np.asarray(readings.visible)[..., None], readings.positions, np.nan)
+position_sensor = PositionSensor()
+"""The default sensor: the position with Gaussian noise, except behind the curtain."""
 
 
 def compute_curtain_depth(x: Array, world: World) -> Array:

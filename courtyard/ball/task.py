@@ -3,14 +3,16 @@
 from typing import Any
 
 import equinox as eqx
+import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar, compute_norm
-from courtyard.ball.shapes import Pair, State
 from courtyard._internal.validation import MAX_STEPS, validate_integer, validate_number, validate_numbers
 from courtyard.ball.launcher import Launcher
+from courtyard.ball.shapes import Pair, State
 from courtyard.ball.world import FLOOR, World
 from courtyard.errors import ArgumentError
+from courtyard.protocols import Schedule
 
 MAX_NUDGE_STEP = 1_000
 
@@ -87,6 +89,24 @@ class Task(GoalTask, eqx.Module):
         """`max_nudge`, under the name that all tasks share."""
         return self.max_nudge
 
+    @property
+    def schedule(self) -> Schedule:
+        """One decision, which is judged by its ending."""
+        return Schedule(1, self.horizon, self.nudge_step, has_ending=True)
+
+    @property
+    def reading_count(self) -> int:
+        """The number of readings that an agent sees."""
+        return self.nudge_step + 1
+
+    def is_terminal(self, state: State) -> Array:
+        """Return False, since no state ends an episode early."""
+        return jnp.array(False)
+
+    def is_success(self, state: State) -> Array:
+        """Return whether the ending lies inside the goal."""
+        return self.wins(state)
+
 
 class ControlTask(GoalTask, eqx.Module):
     """A control task: read the sensor and act at every step, until the ball docks. The defaults are `task=dock`.
@@ -120,6 +140,18 @@ class ControlTask(GoalTask, eqx.Module):
             state: (x, y, vx, vy), shape (..., 4).
         """
         return self.wins(state) & (compute_norm(state[..., 2], state[..., 3]) <= self.docking_speed)
+
+    is_terminal = is_success = is_docked
+
+    @property
+    def schedule(self) -> Schedule:
+        """A decision at every step."""
+        return Schedule(self.max_steps)
+
+    @property
+    def reading_count(self) -> int:
+        """The number of readings that an agent sees."""
+        return self.max_steps + 1
 
 
 type AnyTask = Task | ControlTask

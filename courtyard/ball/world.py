@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from courtyard._internal.arrays import Scalar
-from courtyard.ball.shapes import Pair
 from courtyard._internal.validation import has_tracer, is_list, validate_interval, validate_number, validate_numbers
+from courtyard.ball.shapes import Pair
 from courtyard.errors import ArgumentError
 
 FLOOR = (8.0, 5.0)

@@ -1,29 +1,32 @@
 """Train a policy, showing it only what it may know."""
 
 from dataclasses import replace
+from typing import Any
 
-import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 
+from courtyard._internal.backend import trace_shapes
 from courtyard._internal.rng import Purpose, create_draws
+from courtyard._internal.trees import flatten
 from courtyard._internal.validation import MAX_SEED, MAX_TRIALS, validate_integer
-from courtyard.agent import Agent
+from courtyard.agent import Agent, BoundAgent
 from courtyard.collection.collect import collect_trials
-from courtyard.ball.nudge.search import apply_policy
-from courtyard.ball.environment import Environment
-from courtyard.experiment import Experiment
-from courtyard.ball.sensor import Readings
+from courtyard.decision.controller import create_choice
+from courtyard.decision.observer import PrivilegedObserver
 from courtyard.errors import InputError
-from courtyard.protocols import Belief, Known, Privileged
-from courtyard.training.experience import ExploringPolicy, RealEpisodes
-from courtyard.training.imagined_episodes import ImaginedEpisodes, estimate_from_readings, estimate_start_beliefs
+from courtyard.evaluation.evaluate import Setting, bind_settings
+from courtyard.evaluation.experiment import BaseExperiment
+from courtyard.policies.baselines import NoActions
+from courtyard.protocols import Truth
+from courtyard.training.experience import ExploringPolicy
+from courtyard.training.imagined_episodes import ImaginedEpisodes, estimate_start_beliefs
 from courtyard.training.learn import DEFAULT_SIGMA, run_fit
 from courtyard.training.learner import Report, ignore_report
 from courtyard.training.policy import PolicyLearner
+from courtyard.training.real_episodes import RealEpisodes
 from courtyard.training.serialization import is_plain
-from courtyard.training.trained import TemplateInputs, Trained, withhold_constants
+from courtyard.training.trained import TemplateInputs, Trained, get_horizon
 from courtyard.training.trial_checks import fill_actions, validate_trials
 from courtyard.training.trials import Trials
 
@@ -31,7 +34,7 @@ from courtyard.training.trials import Trials
 def learn_policy(
     learner: PolicyLearner,
     agent: Agent,
-    experiment: Experiment,
+    experiment: BaseExperiment,
     trial_count: int,
     sigma: float = DEFAULT_SIGMA,
     seed: int = 0,
@@ -43,7 +46,7 @@ def learn_policy(
     Args:
         learner: What to train.
         agent: Supplies the estimator, the assumed world and, if `learner.uses_model`, the model.
-        experiment: Supplies the real world and the task.
+        experiment: Supplies the real environment.
         trial_count: The budget of real trials.
         sigma: The sensor's standard deviation in metres.
         seed: The seed of the training launches, and of the keys that the learner gets.
@@ -56,57 +59,57 @@ def learn_policy(
     """
     trial_count = validate_integer("trial_count", trial_count, 1, MAX_TRIALS)
     seed = validate_integer("seed", seed, 0, MAX_SEED)
-    environment, task = Environment(experiment.world, experiment.task, sigma), experiment.task
-    belief_size = validate_policy_learner(learner, agent, experiment)
-    known = agent.get_known(environment.world, task, environment.sigma)
+    example = {"belief": np.zeros(validate_policy_learner(learner, agent, experiment))}
+    [bound] = bind_settings([Setting(replace(agent, planner=NoActions()), sigma)], experiment)
     init_key, start_key, fit_key = jax.random.split(jax.random.key(np.uint32(seed)), 3)
     episodes: RealEpisodes | ImaginedEpisodes
-    if learner.uses_model:
-        trials = collect_trials(trial_count, experiment, sigma, seed=seed) if trials is None else trials
-        if trials.readings is None:
+    if learner.uses_model and bound.model:
+        if trials is None:
+            trials = collect_trials(trial_count, experiment, sigma, seed=seed)._replace(states=None)
+        elif trials.readings is None:
             raise InputError(f"{type(learner).__name__} starts from beliefs, so its trials must have readings.")
-        trials = fill_actions(validate_trials(trials._replace(states=None), task), task)
-        starts = estimate_start_beliefs(agent.get_estimator(), trials, known, start_key)
-        episodes = ImaginedEpisodes(starts, agent.model, known, learner)
+        else:
+            trials = validate_trials(trials._replace(states=None), bound.known)
+        starts = estimate_start_beliefs(bound.observer, fill_actions(trials, bound.known), bound.known, start_key)
+        episodes = ImaginedEpisodes(starts, bound.model, bound.known, learner)
     else:
-        episodes = RealEpisodes(learner, agent, environment, create_draws(seed, Purpose.TRAINING), trial_count)
-    known = known._replace(world=withhold_constants(known.world))
-    params = run_fit(learner, learner.init_params(belief_size, init_key), episodes, known, fit_key, report)
-    template_inputs = None if is_plain(params) else TemplateInputs({"belief": np.zeros(belief_size)}, known)
-    return Trained(params, learner, getattr(task, "horizon", 0), template_inputs)
+        draws = create_draws(seed, Purpose.TRAINING)
+        episodes = RealEpisodes(learner, bound.observer, bound.problem, bound.known, draws, trial_count)
+    known = bound.known.withhold_constants()
+    params = run_fit(learner, learner.build_template(example, known, init_key), episodes, known, fit_key, report)
+    return Trained(params, learner, get_horizon(known), None if is_plain(params) else TemplateInputs(example, known))
 
 
-def validate_policy_learner(learner: PolicyLearner, agent: Agent, experiment: Experiment) -> int:
+def validate_policy_learner(learner: PolicyLearner, agent: Agent, experiment: BaseExperiment) -> int:
     """Check, with no compiling, that a policy can be trained and then used.
 
     Args:
         learner: The learner.
         agent: As for `learn_policy`.
-        experiment: Supplies the real world and the task.
+        experiment: Supplies the real environment.
 
     Returns:
-        The size of the belief's mean, which is the policy's input.
+        The size of the belief's flattened mean, which is the policy's input.
 
     Raises:
         InputError: If the agent's components do not suit the learner or the task, or an action has the wrong shape.
     """
-    name, estimator = type(learner).__name__, agent.get_estimator()
-    if learner.uses_model and agent.model is None:
+    name, bound = type(learner).__name__, replace(agent, planner=NoActions()).bind(experiment.create_problem())
+    learner.validate_support(bound.known.withhold_constants())
+    if learner.uses_model and bound.model is None:
         raise InputError(f"{name} trains inside the agent's model, so the model cannot be None.")
-    if learner.uses_model and isinstance(estimator, Privileged):
+    if learner.uses_model and isinstance(bound.observer, PrivilegedObserver):
         raise InputError(f"{name} starts from beliefs about recorded readings, so its estimator cannot be privileged.")
-    replace(agent, planner=ExploringPolicy(None, learner)).validate_support(experiment.world, experiment.task)
-    known = agent.get_known(experiment.world, experiment.task, DEFAULT_SIGMA)
+    return trace_shapes(_trace_decision, bound, Trained(None, learner, 0)).size
 
-    def trace_decision(known: Known) -> jax.Array:
-        key, reading_count = jax.random.key(0), getattr(known.task, "nudge_step", 0) + 1
-        readings = Readings(jnp.zeros((reading_count, 2)), jnp.ones(reading_count, bool))
-        belief = Belief(jnp.zeros(4), jnp.zeros((1, 4)))
-        if not isinstance(estimator, Privileged):
-            belief = estimate_from_readings(estimator, readings, known, key)
-        params = learner.init_params(len(belief.mean), key)
-        for policy in (ExploringPolicy(params, learner), Trained(params, learner, 0)):
-            apply_policy(policy, belief, known, key)
-        return belief.mean
 
-    return eqx.filter_eval_shape(trace_decision, known).size
+def _trace_decision(agent: BoundAgent, untrained: Trained) -> Any:
+    """Return the flattened belief, after both of the learner's ways to act on it."""
+    known, learner, key = agent.known, untrained.learner, jax.random.key(0)
+    carry = agent.observer.start(known.reading_layout.create_zeros(known.schedule.first_step + 1), known, key)
+    belief = agent.observer.get_belief(carry, Truth(known.state_layout.create_zeros(), np.zeros((2, 2))), known, key)
+    mean = flatten(belief.mean)
+    params = learner.build_template({"belief": mean}, known.withhold_constants(), key)
+    for policy in (ExploringPolicy(params, learner), Trained(params, learner, 0)):
+        create_choice(policy.select_action(belief, known, key), known)
+    return mean

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from courtyard._internal.arrays import Action, Key, Tree, any_in_batch
+from courtyard._internal.arrays import Action, Tree, any_in_batch
 from courtyard._internal.rng import AgentDraws, AgentKeys, Draws, split_draws
 from courtyard._internal.trees import concatenate, count_rows, get_rows, is_finite, mask, select
 from courtyard.decision.controller import Choice, Controller

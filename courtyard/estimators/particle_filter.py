@@ -89,7 +89,10 @@ class ParticleFilter(CallableFilter):
     def _condition(self, particles: Tree, reading: Tree, known: Problem, key: Key) -> Tree:
         def run_stage(loop: tuple[Array, Array, Tree]) -> tuple[Array, Array, Tree]:
             index, remaining_power, particles = loop
-            log_likelihoods, powers = _compute_log_likelihoods(particles, reading, known), remaining_power * POWER_SHARES
+            log_likelihoods, powers = (
+                _compute_log_likelihoods(particles, reading, known),
+                remaining_power * POWER_SHARES,
+            )
             weights = jax.nn.softmax(powers[:, None] * (log_likelihoods - log_likelihoods.max()))
             is_enough = (weights**2).sum(axis=1) * MIN_EFFECTIVE_SAMPLE_SHARE * self.particles < 1
             choice = jnp.argmax(is_enough.at[-1].set(True))

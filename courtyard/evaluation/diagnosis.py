@@ -1,38 +1,31 @@
-"""Was it the state, the model or the search? Remove one source of error at a time, and measure the success."""
+"""Was it the state, the model or the search? Remove one source of error at a time, and measure what is regained."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from courtyard._internal.validation import MAX_K, validate_integer
 from courtyard.agent import Agent
-from courtyard.decision.estimation import is_latent
 from courtyard.decision.mpc import MAX_HORIZON
-from courtyard.ball.nudge.search import is_policy
-from courtyard.experiment import Experiment
-from courtyard.ball.task import ControlTask
-from courtyard.ball.world import World
+from courtyard.errors import InputError
 from courtyard.estimators.particle_filter import ParticleFilter
-from courtyard.ball.estimators.privileged import true_state
-from courtyard.evaluation import stages
-from courtyard.evaluation.chunking import get_chunk_indices, get_chunk_size
-from courtyard.evaluation.evaluate import Setting, evaluate_chunks, validate_settings
-from courtyard.ball.nudge.evaluator import DrawnChunk, compile_stage
+from courtyard.estimators.true_state import true_state
+from courtyard.evaluation.evaluate import Setting, bind_settings, validate_agent
+from courtyard.evaluation.evaluator import get_chunk_indices
+from courtyard.evaluation.experiment import BaseExperiment
 from courtyard.evaluation.streaming import map_chunks
-from courtyard.ball.models.closed_form import ClosedForm, has_closed_form
-from courtyard.ball.models.simulator import simulator
+from courtyard.models.simulator import simulator
 
 
 class Diagnosis(NamedTuple):
-    """Whether each setting wins each launch at the largest budget. Each array has the shape (settings, launches).
+    """Each launch's success at the largest budget, or its return if there is none, shape (settings, launches).
 
     Attributes:
         as_is: Without a remedy.
         true_state: With `true_state` as the estimator.
-        true_world: With the real world assumed, and the simulator in place of a learned model.
+        true_world: With the real world assumed, and the simulator as the model.
         larger_search: With the budget multiplied.
     """
 
@@ -43,12 +36,12 @@ class Diagnosis(NamedTuple):
 
 
 class ControlDiagnosis(NamedTuple):
-    """A `Diagnosis` in a control task, which has one more remedy.
+    """A `Diagnosis` of episodes with several decisions, which has one more remedy.
 
     Attributes:
         as_is: Without a remedy.
         true_state: With `true_state` as the estimator.
-        true_world: With the real world assumed, and the simulator in place of a learned model.
+        true_world: With the real world assumed, and the simulator as the model.
         larger_search: With the budget multiplied.
         longer_horizon: With the horizon doubled.
     """
@@ -60,85 +53,110 @@ class ControlDiagnosis(NamedTuple):
     longer_horizon: np.ndarray
 
 
-def diagnose(
-    settings: Sequence[Setting], experiment: Experiment, search_factor: int = 8
-) -> Diagnosis | ControlDiagnosis:
+def diagnose(settings: Sequence[Setting], experiment: BaseExperiment, search_factor: int = 8) -> Any:
     """Evaluate each setting as it is and with each remedy, on the same launches.
 
-    A latent model's estimator and model cannot be separated. So its true state comes with the simulator, and its true
-    world with a particle filter. No remedy changes an agent with a policy.
+    A model with its own filter cannot be separated from it. So its true state comes with the simulator, and its true
+    world with a particle filter, or with the true state if there is no likelihood. No remedy changes a policy.
 
     Args:
         settings: The agents and their sensors.
-        experiment: The world, task and launches. Only its largest budget is used.
+        experiment: The environment and the launches. Only its largest budget is used.
         search_factor: The factor on that budget for `larger_search`, from 2 to 1,000.
+
+    Returns:
+        A `Diagnosis` in the nudge task, and else a `ControlDiagnosis`.
     """
-    settings = validate_settings(settings, experiment)
+    runs = plan_diagnosis(settings, experiment, search_factor)
+    as_is, with_state, with_world, *others = np.split(_measure_objectives(*runs[0]), len(runs[0][0]) // len(settings))
+    record: Any = ControlDiagnosis if others else Diagnosis
+    return record(as_is, with_state, with_world, _measure_objectives(*runs[1]), *others)
+
+
+def plan_diagnosis(
+    settings: Sequence[Setting], experiment: BaseExperiment, search_factor: int
+) -> list[tuple[Sequence[Setting], BaseExperiment]]:
+    """Return the settings with and without each remedy, and then the larger search, each with its experiment.
+
+    Raises:
+        InputError: If a remedy needs too much memory.
+    """
     larger_budget = get_larger_budget(experiment, search_factor)
     experiment = replace(experiment, k=experiment.budgets[-1:])
-    is_control = isinstance(experiment.task, ControlTask)
-    remedies = [_use_true_state, _use_true_world, *[_double_horizon] * is_control]
+    evaluator, bound = experiment.evaluator, bind_settings(settings, experiment)
+    remedies = [_use_true_state, _use_true_world, *([] if evaluator.shares_budgets else [_double_horizon])]
     remedied = [
-        Setting(agent if is_policy(agent.planner) else remedy(agent, experiment.world), sigma)
+        Setting(agent if agent.has_policy else remedy(agent, experiment), sigma)
         for remedy in remedies
         for agent, sigma in settings
     ]
-    as_is, with_state, with_world, *others = np.split(
-        _measure_wins([*settings, *remedied], experiment), 1 + len(remedies)
-    )
     # The same chunk size lets the larger search reuse the other compiled stages, while its memory allows.
-    chunk = None if is_control else get_chunk_size((agent for agent, _ in settings), experiment)
-    with_search = _measure_wins(settings, replace(experiment, k=[larger_budget], chunk=chunk))
-    return (ControlDiagnosis if is_control else Diagnosis)(as_is, with_state, with_world, with_search, *others)
+    chunk = evaluator.get_chunk_size(bound) if evaluator.shares_budgets else None
+    runs: Any = [([*settings, *remedied], experiment), (settings, replace(experiment, k=[larger_budget], chunk=chunk))]  # type: ignore[call-arg]
+    for run_settings, run_experiment in runs:
+        try:
+            run_experiment.evaluator.get_chunk_size(bind_settings(run_settings, run_experiment))
+        except InputError as error:
+            raise InputError(
+                f"The diagnosis, with k={larger_budget:,} and a doubled horizon, cannot run: {error}"
+            ) from None
+    return runs
 
 
-def get_larger_budget(experiment: Experiment, search_factor: int) -> int:
+def get_larger_budget(experiment: BaseExperiment, search_factor: int) -> int:
     """Return the budget of the remedy `larger_search`."""
     return min(MAX_K, validate_integer("search_factor", search_factor, 2, 1000) * experiment.budgets[-1])
 
 
-def _use_true_state(agent: Agent, world: World) -> Agent:
-    return replace(agent, estimator=true_state, model=simulator if is_latent(agent.model) else agent.model)
+def _use_true_state(agent: Agent, experiment: BaseExperiment) -> Agent:
+    if _has_own_states(agent, experiment):
+        return _replace_latent_model(agent, true_state, experiment)
+    return replace(agent, estimator=true_state)
 
 
-def _use_true_world(agent: Agent, world: World) -> Agent:
-    model = agent.model if isinstance(agent.model, ClosedForm) and has_closed_form(world) else simulator
-    estimator = ParticleFilter() if is_latent(agent.model) else agent.get_estimator()
-    return replace(agent, estimator=estimator, model=model, assumed=agent.assumed if agent.assumed == world else None)
+def _use_true_world(agent: Agent, experiment: BaseExperiment) -> Agent:
+    agent = replace(agent, assumed=None)
+    if _has_own_states(agent, experiment):
+        estimator = ParticleFilter() if experiment.create_problem().has_likelihood else true_state
+        return _replace_latent_model(agent, estimator, experiment)
+    return replace(agent, model=simulator)
 
 
-def _double_horizon(agent: Agent, world: World) -> Agent:
+def _double_horizon(agent: Agent, experiment: BaseExperiment) -> Agent:
     return replace(agent, mpc=replace(agent.mpc, horizon=min(2 * agent.mpc.horizon, MAX_HORIZON)))
 
 
-def _measure_wins(settings: Sequence[Setting], experiment: Experiment) -> np.ndarray:
+def _has_own_states(agent: Agent, experiment: BaseExperiment) -> bool:
+    return agent.uses_model_filter or agent.bind(experiment.create_problem()).observer.is_latent
+
+
+def _replace_latent_model(agent: Agent, estimator: Any, experiment: BaseExperiment) -> Agent:
+    """Use the simulator. A user's score that reads the latent states gives way to the default one."""
+    agent = replace(agent, estimator=estimator, model=simulator)
+    try:
+        validate_agent(agent, experiment, trace=not type(agent.score).__module__.startswith("courtyard."))
+    except TypeError, LookupError, AttributeError, ValueError:
+        return replace(agent, score=None)
+    return agent
+
+
+def _measure_objectives(settings: Sequence[Setting], experiment: BaseExperiment) -> np.ndarray:
     """Many remedies lead to the same setting, which is evaluated once."""
     keys = [_get_identity(setting) for setting in settings]
     distinct = dict(zip(keys, settings, strict=True))
-    if isinstance(experiment.task, ControlTask):
-        chunks = (chunk.outcomes["success"] for chunk in evaluate_chunks(list(distinct.values()), experiment))
-        wins = np.hstack(list(chunks))
-    else:
-        wins = _execute_best_nudges(list(distinct.values()), experiment)
-    return wins[[list(distinct).index(key) for key in keys]]
+    evaluator, agents = experiment.evaluator, bind_settings(list(distinct.values()), experiment)
+    chunk_size = evaluator.get_chunk_size(agents)
+
+    def measure_chunk(first: int) -> np.ndarray:
+        chunk = evaluator.draw_chunk(get_chunk_indices(first, chunk_size))
+        fetchers = [evaluator.measure_objective(chunk, agent) for agent in agents]
+        return np.array([fetch(min(chunk_size, experiment.launches - first)) for fetch in fetchers])
+
+    objectives = np.hstack(list(map_chunks(measure_chunk, range(0, experiment.launches, chunk_size))))
+    return objectives[[list(distinct).index(key) for key in keys]]
 
 
 def _get_identity(setting: Setting) -> tuple[Any, ...]:
     agent, sigma = setting
-    components = agent.estimator, agent.model, agent.planner, agent.score
-    return *map(id, components), agent.assumed, agent.mpc, 0.0 if agent.estimator is true_state else sigma
-
-
-def _execute_best_nudges(settings: Sequence[Setting], experiment: Experiment) -> np.ndarray:
-    """Return the wins alone, without the predictions and totals that `evaluate` would also compile."""
-    chunk_size = get_chunk_size((agent for agent, _ in settings), experiment)
-    execute = compile_stage(stages.execute_nudges)
-
-    def measure_chunk(first: int) -> np.ndarray:
-        chunk = DrawnChunk(experiment, get_chunk_indices(first, chunk_size))
-        nudges = (chunk.select_nudges(*setting) for setting in settings)
-        misses = jax.device_get([execute(chunk.batch.launches, best, experiment.world, chunk.task) for best in nudges])
-        return np.asarray(chunk.task.is_inside_goal(np.array(misses)))
-
-    chunks = map_chunks(measure_chunk, range(0, experiment.launches, chunk_size))
-    return np.hstack(list(chunks))[:, : experiment.launches]
+    components = agent.estimator, agent.model, agent.planner, agent.score, agent.assumed
+    return *map(id, components), agent.mpc, 0.0 if agent.estimator is true_state else sigma

@@ -1,95 +1,109 @@
-"""Everything about one episode of a control task, for drawing it."""
+"""Everything about one episode, for drawing it."""
 
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from courtyard._internal.backend import jit
 from courtyard._internal.rng import Draws
+from courtyard._internal.trees import concatenate, decode_nan, encode_nan, get_rows
 from courtyard._internal.validation import validate_integer
-from courtyard.agent import Agent
-from courtyard.decision.episode import Decision, run_episode
-from courtyard.decision.estimation import decode_belief, is_latent
-from courtyard.ball.environment import Environment
-from courtyard.experiment import Experiment
-from courtyard.ball.sensor import mask_hidden
-from courtyard.ball.task import ControlTask
-from courtyard.ball.world import World
-from courtyard.errors import ArgumentError
-from courtyard.evaluation.chunking import get_lane_count
-from courtyard.evaluation.closed_loop import PlanRecord, replay_plans
-from courtyard.evaluation.evaluate import Setting, validate_settings
-from courtyard.ball.nudge.scene import pad_velocities
+from courtyard.agent import Agent, BoundAgent
+from courtyard.decision.controller import Controller
+from courtyard.decision.episode import Decision, draw_start, run_episode, validate_faults
+from courtyard.errors import InputError
+from courtyard.evaluation.evaluate import Setting, bind_settings
+from courtyard.evaluation.experiment import BaseExperiment
+from courtyard.evaluation.replay import PlanRecord, replay_plans
+from courtyard.protocols import Belief, Problem
 
 
 class EpisodeScene(NamedTuple):
-    """One episode of T steps, as NumPy arrays in metres and m/s. What the agent does not predict is NaN.
+    """One episode of T steps, as NumPy arrays. What the agent does not predict is NaN.
 
     Attributes:
-        world: The real world.
-        task: The task.
-        states: The true states, shape (T + 1, 4).
-        readings: The reading before each action, shape (T, 2), NaN where hidden.
-        actions: The impulses, shape (T, 2).
-        belief_means: The believed states, shape (T, 4). Latent ones are decoded to positions, with NaN velocities.
-        belief_samples: Samples of each belief, shape (T, n, 4).
-        plans: The predicted positions along each chosen plan, shape (T, horizon, 2).
-        replays: The positions that the whole plan would really have led to, in the same shape.
-        success: Whether the ball docked.
+        world: The real world, or the environment.
+        task: The task, or the environment.
+        states: The true states, with a first axis of T + 1.
+        readings: The reading before each action, NaN where missing.
+        actions: The T actions.
+        belief_means: The T believed states. Latent ones are decoded to positions, and their other values are NaN.
+        belief_samples: Samples of each belief, with the leading axes (T, n).
+        plans: The predicted positions along each chosen plan, shape (T, horizon, 2) in the courtyard. Elsewhere, a
+            position is a flattened state. From the step at which the plan terminates, the position is repeated.
+        replays: The positions that the whole plan would really have led to, in the same form.
+        success: Whether it succeeded; None if the environment defines no success.
+        rewards: The T rewards.
     """
 
-    world: World
-    task: ControlTask
-    states: np.ndarray
-    readings: np.ndarray
+    world: Any
+    task: Any
+    states: Any
+    readings: Any
     actions: np.ndarray
-    belief_means: np.ndarray
-    belief_samples: np.ndarray
+    belief_means: Any
+    belief_samples: Any
     plans: np.ndarray
     replays: np.ndarray
-    success: bool
+    success: bool | None
+    rewards: np.ndarray
 
 
-def play_episode(agent: Agent, experiment: Experiment, sigma: float, launch: int) -> EpisodeScene:
-    """Run one of `evaluate`'s episodes at the largest budget. Bounces can amplify a difference in rounding from it.
+def play_episode(agent: Agent, experiment: BaseExperiment, sigma: float = 0.1, launch: int = 0) -> EpisodeScene:
+    """Run one of `evaluate`'s episodes at the largest budget. Collisions can amplify a difference in rounding from it.
 
     Args:
         agent: The agent.
-        experiment: A control task, with its world and launches.
+        experiment: A control task or an environment, with its launches.
         sigma: The sensor's standard deviation in metres.
         launch: The episode's number, from 0.
     """
-    world, task = experiment.world, experiment.task
-    if not isinstance(task, ControlTask):
-        raise ArgumentError("experiment.task", task, "a control task; the nudge task has play")
-    [(_, sigma)] = validate_settings([Setting(agent, sigma)], experiment)
+    if experiment.evaluator.shares_budgets:
+        raise InputError("play_episode needs a control task or an environment. The nudge task has play.")
+    [bound] = bind_settings([Setting(agent, sigma)], experiment)
     index = np.int32(validate_integer("launch", launch, 0, experiment.launches - 1))
-    result = _record_episode(agent, Environment(world, task, sigma), experiment.draws, index, experiment.budgets[-1])
-    by_step, step_count, final_state, success = jax.device_get(result)
-    (records, readings, beliefs), (plans, replays) = jax.tree.map(lambda values: values[:step_count], by_step)
-    beliefs = pad_velocities(beliefs) if is_latent(agent.get_estimator()) else beliefs
-    states, plans = np.concatenate([records.ball, final_state[None]]), np.where(np.isinf(plans), np.nan, plans)
+    controller, problem = experiment.evaluator.create_controller(bound, 1), bound.problem
+    result = jax.device_get(_record_episode(bound, controller, experiment.draws, index))
+    by_step, states, step_count, success, fault = decode_nan(result)
+    validate_faults(fault[None], problem)
+    readings, actions, beliefs, plans, replays, rewards = get_rows(by_step, slice(step_count))
+    states, success = get_rows(states, slice(step_count + 1)), None if success is None else bool(success)
     return EpisodeScene(
-        world,
-        task,
-        states,
-        mask_hidden(readings),
-        records.plan[:, 0],
-        np.asarray(beliefs.mean),
-        np.asarray(beliefs.samples),
-        plans,
-        replays,
-        bool(success),
+        problem.world, problem.task, states, readings, actions, *beliefs, plans, replays, success, rewards
     )
 
 
-@jit
-def _record_episode(agent: Agent, environment: Environment, draws: Draws, index: Any, k: int) -> tuple[Any, ...]:
-    def record(decision: Decision) -> tuple[Any, ...]:
-        belief = decode_belief(agent.get_estimator(), decision.belief)
-        return PlanRecord(decision.state.ball, decision.belief.mean, decision.plan), decision.reading, belief
+def convert_to_states(belief: Belief | None, problem: Problem) -> Belief:
+    """Return a decoded belief as one over states, with infinity in place of what it lacks."""
+    unknown = jax.tree.map(lambda values: values + jnp.inf, problem.state_layout.create_zeros())
+    if belief is None:
+        return Belief(unknown, get_rows(unknown, None))
+    if problem.state_layout.matches(belief.mean):
+        return belief
+    return Belief(_fill_position(unknown, belief.mean), jax.vmap(_fill_position, (None, 0))(unknown, belief.samples))
 
-    episode = run_episode(agent, environment, draws, index, k, get_lane_count(environment.world), record)
-    by_step = episode.records, replay_plans(agent, environment, episode, episode.records[0], 1)
-    return by_step, episode.valid.sum(), episode.final_state.ball, episode.success
+
+def _fill_position(state: Any, position: Any) -> Any:
+    return state.at[: len(position)].set(position)
+
+
+@jit
+def _record_episode(agent: BoundAgent, controller: Controller, draws: Draws, index: Any) -> tuple[Any, ...]:
+    problem, start = agent.problem, draw_start(agent.problem, draws, index)
+
+    def record(decision: Decision) -> tuple[Any, ...]:
+        belief = convert_to_states(agent.observer.decode(decision.belief, problem), problem)
+        return PlanRecord.from_decision(decision), problem.encode_readings(decision.reading), belief, decision.steps
+
+    episode = run_episode(problem, agent.observer, controller, agent.known, start, record)
+    records, readings, beliefs, steps = episode.records
+    replays, steps, last = replay_plans(agent, start.source, records, 1), get_rows(steps, np.s_[:, -1]), episode.last
+    real = replays.real.positions
+    predicted = jnp.full_like(real, jnp.inf) if replays.predicted.positions is None else replays.predicted.positions
+    shown = jnp.minimum(jnp.arange(real.shape[1]), replays.last_index[:, None])[..., None]
+    paths = (jnp.take_along_axis(positions, shown, axis=1) for positions in (predicted, real))
+    by_step = encode_nan(readings), records.plan[:, 0], beliefs, *paths, steps.rewards
+    success = problem.is_success(last.state) if problem.has_success else None
+    return by_step, concatenate(get_rows(start.state, None), steps.states), episode.valid.sum(), success, last.fault

@@ -3,21 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import numpy as np
 
 from courtyard._internal.backend import require_concrete
 from courtyard._internal.validation import validate_sigma
-from courtyard.agent import Agent
-from courtyard.decision.episode import run_episode
-from courtyard.ball.environment import Environment
-from courtyard.experiment import Experiment
-from courtyard.ball.task import ControlTask
+from courtyard.agent import Agent, BoundAgent
 from courtyard.evaluation.accumulator import Accumulator, Curve
-from courtyard.evaluation.chunking import get_chunk_indices, get_chunk_size
-from courtyard.evaluation.closed_loop import ChunkOfEpisodes
-from courtyard.ball.nudge.evaluator import DrawnChunk
+from courtyard.evaluation.evaluator import get_chunk_indices
+from courtyard.evaluation.experiment import BaseExperiment
 from courtyard.evaluation.streaming import map_chunks, map_from_both_ends
 
 
@@ -52,20 +46,21 @@ class Result(NamedTuple):
         curve: The means at each budget.
         outcomes: A structured array with one row per launch, at the largest budget. In the nudge task its fields are
             `nudge_x`, `nudge_y`, `claimed`, `imagined_miss`, `real_miss`, `success`, `covered`, `position_error` and
-            `velocity_error`. In a control task they are `success`, `steps`, `final_miss`, and the episode's means
-            `imagined_miss`, `real_miss`, `coverage`, `position_error` and `velocity_error`.
+            `velocity_error`. Elsewhere they are `success` if it is defined, `steps`, `return`, and the episode's means
+            `imagined_return`, `real_return` and `coverage`. A control task adds `final_miss`, `imagined_miss`,
+            `real_miss`, `position_error` and `velocity_error`.
     """
 
     curve: Curve
     outcomes: np.ndarray
 
 
-def evaluate(agent: Agent, experiment: Experiment, sigma: float = 0.1) -> Result:
-    """Measure one agent, in any task. Memory grows with the launches only for their outcomes.
+def evaluate(agent: Agent, experiment: BaseExperiment, sigma: float = 0.1) -> Result:
+    """Measure one agent, in any environment. Memory grows with the launches only for their outcomes.
 
     Args:
         agent: The agent.
-        experiment: The world, task, launches and budgets.
+        experiment: The environment, launches and budgets.
         sigma: The sensor's standard deviation in metres.
 
     Raises:
@@ -82,62 +77,47 @@ def evaluate(agent: Agent, experiment: Experiment, sigma: float = 0.1) -> Result
     return Result(accumulator.get_curve(0, experiment.budgets), outcomes)
 
 
-def evaluate_chunks(settings: Sequence[Setting], experiment: Experiment, start: int = 0) -> Iterator[Chunk]:
+def evaluate_chunks(settings: Sequence[Setting], experiment: BaseExperiment, start: int = 0) -> Iterator[Chunk]:
     """Measure several settings on the same launches, and yield the results in order. Each chunk is one fetch.
 
     Args:
         settings: The agents and their sensors.
-        experiment: The world, task, launches and budgets.
+        experiment: The environment, launches and budgets.
         start: The number of the first launch.
     """
-    settings = validate_settings(settings, experiment)
-    chunk_size = get_chunk_size((agent for agent, _ in settings), experiment)
-    create_chunk = ChunkOfEpisodes if isinstance(experiment.task, ControlTask) else DrawnChunk
-    map_settings = map_from_both_ends if experiment.launches - start <= chunk_size else map
+    evaluator, agents = experiment.evaluator, bind_settings(settings, experiment)
+    chunk_size = evaluator.get_chunk_size(agents)
+    map_agents = map_from_both_ends if experiment.launches - start <= chunk_size else map
 
     def evaluate_chunk(first: int) -> Chunk:
-        chunk, count = (
-            create_chunk(experiment, get_chunk_indices(first, chunk_size)),
-            min(chunk_size, experiment.launches - first),
-        )
-        fetched = jax.device_get(
-            list(map_settings(lambda setting: chunk.dispatch(setting.agent, setting.sigma, count), settings))
-        )
-        results = [chunk.summarise(agent, arrays, count) for (agent, _), arrays in zip(settings, fetched, strict=True)]
+        chunk = evaluator.draw_chunk(get_chunk_indices(first, chunk_size))
+        count = min(chunk_size, experiment.launches - first)
+        fetched = jax.device_get(list(map_agents(lambda agent: evaluator.dispatch(chunk, agent, count), agents)))
+        results = [evaluator.summarise(agent, arrays, count) for agent, arrays in zip(agents, fetched, strict=True)]
         outcomes = np.stack([result.outcomes for result in results]) if results[1:] else results[0].outcomes[None]
-        return Chunk(Accumulator.from_results(results), outcomes)
+        return Chunk(Accumulator.from_results(results, len(experiment.budgets)), outcomes)
 
     return map_chunks(evaluate_chunk, range(start, experiment.launches, chunk_size))
 
 
-def validate_settings(settings: Sequence[Setting], experiment: Experiment) -> list[Setting]:
-    """Return `settings` with each σ as a float, if all of them can be evaluated."""
+def bind_settings(settings: Sequence[Setting], experiment: BaseExperiment) -> list[BoundAgent]:
+    """Return each setting's agent in the experiment's problem, if all of them can be evaluated."""
     require_concrete((list(settings), experiment))
-    for agent, _ in settings:
-        agent.validate_support(experiment.world, experiment.task)
-    return [Setting(agent, validate_sigma(sigma)) for agent, sigma in settings]
+    return [agent.bind(experiment.create_problem(validate_sigma(sigma))) for agent, sigma in settings]
 
 
-def validate_agent(agent: Agent, experiment: Experiment, trace: bool = True) -> None:
+def validate_agent(agent: Agent, experiment: BaseExperiment, trace: bool = True) -> None:
     """Check that an agent can be evaluated, without compiling anything.
 
     Args:
         agent: The agent.
-        experiment: The world, task and budgets.
+        experiment: The environment and the budgets.
         trace: Whether to trace its components too, which checks the shapes that they return.
 
     Raises:
         InputError: If it cannot.
     """
-    agent.validate_support(experiment.world, experiment.task)
-    get_chunk_size([agent], experiment)
-
-    def decide(indices: jax.Array) -> None:
-        if isinstance(experiment.task, ControlTask):
-            environment, k = Environment(experiment.world, experiment.task), experiment.budgets[-1]
-            run_episode(agent, environment, experiment.draws, indices[0], k, k, lambda decision: None)
-        else:
-            DrawnChunk(experiment, indices, transform=lambda stage: stage).decide(agent, 0.1)
-
+    bound = agent.bind(experiment.create_problem())
+    experiment.evaluator.get_chunk_size([bound])
     if trace:
-        eqx.filter_eval_shape(decide, get_chunk_indices(0, 1))
+        experiment.evaluator.trace(bound)

@@ -1,10 +1,10 @@
-"""95 % intervals for a share, and for a paired difference of shares."""
+"""95 % intervals for a share or a mean, and for a paired difference of either."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-lazy from scipy.special import bdtr
+lazy from scipy.special import bdtr, stdtr, stdtrit
 
 from courtyard.errors import InputError
 
@@ -12,13 +12,13 @@ Z = 1.959963984540054
 
 
 class Difference(NamedTuple):
-    """A paired difference in success.
+    """A paired difference in success or in return.
 
     Attributes:
-        difference: The first share minus the second.
-        low: The lower end of Bonett and Price's 95 % interval.
+        difference: The first mean minus the second.
+        low: The lower end of its 95 % interval: Bonett and Price's for success, and Student's for returns.
         high: The upper end.
-        p_value: From the exact, two-sided sign test.
+        p_value: Two-sided: from the exact sign test for success, and from the paired t-test for returns.
     """
 
     difference: np.ndarray
@@ -44,16 +44,50 @@ def compute_paired_difference(only_first: ArrayLike, only_second: ArrayLike, lau
     return Difference((first - second) / launches, np.maximum(centre - half, -1), np.minimum(centre + half, 1), p_value)
 
 
+def compute_mean_interval(mean: np.ndarray, mean_square: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return Student's interval for the mean of `count` values; NaN for one value."""
+    half = stdtrit(count - 1, 0.975) * _compute_standard_error(mean, mean_square, count)
+    return mean - half, mean + half
+
+
+def compute_mean_difference(mean: np.ndarray, mean_square: np.ndarray, count: int) -> Difference:
+    """Return the difference from the first two moments of `count` paired differences."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistic = np.where(mean == 0, 0, np.abs(mean) / _compute_standard_error(mean, mean_square, count))
+    return Difference(mean, *compute_mean_interval(mean, mean_square, count), 2 * stdtr(count - 1, -statistic))
+
+
 def compare(first_wins: ArrayLike, second_wins: ArrayLike) -> Difference:
-    """Compare two settings on the same launches.
+    """Compare the success of two settings on the same launches.
 
     Args:
         first_wins: Whether the first won each launch, such as `outcomes["success"]`, shape (launches,).
         second_wins: The same for the second.
     """
-    if not all(np.isin(wins, (0, 1)).all() for wins in (first_wins, second_wins)):
-        raise InputError('A comparison takes wins and losses, such as outcomes["success"], not other numbers.')
-    first, second = np.asarray(first_wins, bool), np.asarray(second_wins, bool)
+    first, second = _validate_pair(first_wins, second_wins)
+    for name, wins in (("first_wins", first), ("second_wins", second)):
+        for value in wins[~np.isin(wins, (0, 1))][:1]:
+            raise InputError(f"{name} must be boolean, got {value:g}. For returns, use compare_returns.")
+    return compute_paired_difference((first > second).sum(), (second > first).sum(), first.size)
+
+
+def compare_returns(first_returns: ArrayLike, second_returns: ArrayLike) -> Difference:
+    """Compare the returns of two settings on the same launches.
+
+    Args:
+        first_returns: The first's return in each launch, such as `outcomes["return"]`, shape (launches,).
+        second_returns: The same for the second.
+    """
+    differences = np.subtract(*_validate_pair(first_returns, second_returns))
+    return compute_mean_difference(differences.mean(), (differences**2).mean(), differences.size)
+
+
+def _validate_pair(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    first, second = np.asarray(first, float), np.asarray(second, float)
     if first.shape != second.shape or first.ndim != 1 or not first.size:
         raise InputError(f"A comparison needs the same launches twice, not shapes {first.shape} and {second.shape}.")
-    return compute_paired_difference((first & ~second).sum(), (second & ~first).sum(), first.size)
+    return first, second
+
+
+def _compute_standard_error(mean: np.ndarray, mean_square: np.ndarray, count: int) -> np.ndarray:
+    return np.sqrt(np.maximum(mean_square - mean**2, 0) / max(count - 1, 1))

@@ -1,7 +1,7 @@
 """A policy that is trained inside the agent's model, by gradients through its rollouts."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import equinox as eqx
 import jax
@@ -10,11 +10,10 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, replace_nan_with_inf
 from courtyard._internal.backend import jit
-from courtyard._internal.distributions import sample_lattice_uniforms
-from courtyard._internal.rng import create_fast_stream
+from courtyard._internal.trees import flatten
 from courtyard._internal.validation import validate_integer
-from courtyard.policies.network import BIAS_GAIN, Actor, Whitening
-from courtyard.protocols import Belief, Known
+from courtyard.policies.network import BIAS_GAIN, Actor, Whitening, unflatten_action
+from courtyard.protocols import Belief, Problem
 from courtyard.training.imagined_episodes import ImaginedEpisodes
 from courtyard.training.learner import Report
 from courtyard.training.optimization import train_ensemble, validate_schedule
@@ -27,9 +26,9 @@ RELATIVE_RIDGE = 0.003  # of the whitening, as a share of the beliefs' total var
 
 @dataclass(frozen=True)
 class Imagination(PolicyLearner):
-    """Minimises the imagined distance to the goal by backpropagation. It searches nothing when it acts.
+    """Maximises the imagined return by backpropagation. It searches nothing when it acts.
 
-    Direct and bank shots are separate local minima. Several actors therefore train side by side, each from a random
+    The return can have several local maxima, such as direct and bank shots. Several actors therefore train side by side, each from a random
     constant action, and the one with the best imagined reward is kept.
 
     Attributes:
@@ -37,7 +36,7 @@ class Imagination(PolicyLearner):
         hidden: The number of an actor's tanh units, beside its linear part.
         steps: The number of gradient steps.
         learning_rate: Adam's first learning rate.
-        imagined_steps: The length of an imagined episode in a control task.
+        imagined_steps: The length of an imagined episode where there are several decisions.
     """
 
     restarts: int = 16
@@ -55,15 +54,19 @@ class Imagination(PolicyLearner):
             **validate_schedule(self.steps, self.learning_rate),
         )
 
-    def init_params(self, belief_size: int, key: Key) -> Actor:
-        """Return an actor whose impulse is zero."""
-        return Actor.create(belief_size, self.hidden, key)
+    def init_params(self, belief_size: int, key: Key, action_size: int = 2) -> Actor:
+        """Return an actor whose action is zero."""
+        return Actor.create(belief_size, self.hidden, action_size, key)
 
-    def select_action(self, params: Actor, belief: Belief, known: Known, key: Key) -> Action:
-        """Return the actor's impulse."""
-        return params(belief.mean)
+    def build_template(self, example: dict[str, Any], known: Problem, key: Key) -> Actor:
+        """Return `init_params` for `known.action_space`."""
+        return self.init_params(len(example["belief"]), key, known.action_space.size)
 
-    def fit(self, params: Actor, episodes: ImaginedEpisodes, known: Known, key: Key, report: Report) -> Actor:
+    def select_action(self, params: Actor, belief: Belief, known: Problem, key: Key) -> Action:
+        """Return the actor's action."""
+        return unflatten_action(params(belief.mean), known.action_space)
+
+    def fit(self, params: Actor, episodes: ImaginedEpisodes, known: Problem, key: Key, report: Report) -> Actor:
         """Train all restarts, and return the best."""
         start_key, training_key, selection_key = jax.random.split(key, 3)
         actors = _create_restarts(params, episodes, start_key, self.restarts)
@@ -73,13 +76,11 @@ class Imagination(PolicyLearner):
 
 @jit
 def _create_restarts(actor: Actor, episodes: ImaginedEpisodes, key: Key, count: int) -> Actor:
-    """Return copies of `actor` whose constant actions cover the disc of allowed ones evenly."""
-    beliefs = episodes.starts.mean
+    """Return copies of `actor` whose constant actions cover the action space evenly."""
+    beliefs = jax.vmap(flatten)(episodes.starts.mean)
     covariance = jnp.atleast_2d(jnp.cov(beliefs.T))
     whitening = Whitening.from_moments(beliefs.mean(axis=0), covariance, RELATIVE_RIDGE * jnp.trace(covariance) + 1e-6)
-    area, turns = sample_lattice_uniforms(create_fast_stream(key), count, 2)
-    directions = jnp.stack([jnp.cos(2 * jnp.pi * turns), jnp.sin(2 * jnp.pi * turns)], axis=1)
-    actions = episodes.known.task.max_action * jnp.sqrt(area)[:, None] * directions
+    actions = episodes.known.action_space.isotropic.sample_evenly(key, count).reshape(count, -1)
 
     def create_actor(action: Action) -> Actor:
         return Actor(whitening, eqx.tree_at(lambda network: network.bias, actor.network, action / BIAS_GAIN))

@@ -5,7 +5,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from courtyard._internal.arrays import Key, Scalar
+from courtyard._internal.arrays import Action, Key, Scalar
+from courtyard.protocols import ActionSpace
 
 # Adam moves each parameter by about the learning rate per update. These gains make the bias learn fastest, then the
 # linear part, and the hidden layer slowest: the order in which few trials can determine them.
@@ -59,16 +60,22 @@ class Whitening(eqx.Module):
 
 
 class Actor(eqx.Module):
-    """Maps the mean of a belief to an impulse in m/s."""
+    """Maps the mean of a belief to a flattened action in the isotropic action space."""
 
     whitening: Whitening
     network: Network
 
     @classmethod
-    def create(cls, belief_size: int, hidden: int, key: Key) -> Actor:
-        """Return an actor whose impulse is zero."""
-        return cls(Whitening(jnp.zeros(belief_size), jnp.eye(belief_size)), Network(belief_size, hidden, 2, key))
+    def create(cls, belief_size: int, hidden: int, action_size: int, key: Key) -> Actor:
+        """Return an actor whose action is zero."""
+        whitening = Whitening(jnp.zeros(belief_size), jnp.eye(belief_size))
+        return cls(whitening, Network(belief_size, hidden, action_size, key))
 
-    def __call__(self, beliefs: Float[Array, "*batch size"]) -> Float[Array, "*batch 2"]:
-        """Return the impulse for one belief or for a batch."""
+    def __call__(self, beliefs: Float[Array, "*batch size"]) -> Float[Array, "*batch action"]:
+        """Return the action for one belief or for a batch."""
         return self.network(self.whitening(beliefs))
+
+
+def unflatten_action(vector: Array, space: ActionSpace) -> Action:
+    """Return the action in `space` for one output of an `Actor`."""
+    return space.from_isotropic(vector.reshape(space.shape))

@@ -1,6 +1,7 @@
 """Proximal policy optimisation: a policy that is learned from real trials, with no model."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -8,12 +9,12 @@ import numpy as np
 
 from courtyard._internal.arrays import Action, Key
 from courtyard._internal.validation import validate_integer, validate_number
-from courtyard.policies.network import Actor
+from courtyard.policies.network import Actor, unflatten_action
 from courtyard.policies.ppo_update import GaussianActor, Hyperparameters, init_training, update_actor
-from courtyard.protocols import Belief, Known
-from courtyard.training.experience import RealEpisodes
+from courtyard.protocols import Belief, Problem
 from courtyard.training.learner import Report
 from courtyard.training.policy import PolicyLearner
+from courtyard.training.real_episodes import RealEpisodes
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,11 @@ class PPO(PolicyLearner):
         learning_rate: The actor's first learning rate, in units of the exploration's standard deviation.
         critic_learning_rate: The critic's learning rate.
         clip: The objective ignores gains from a probability ratio beyond 1 + `clip`, or below its inverse.
-        initial_noise: The exploration's first standard deviation, in m/s. It changes geometrically.
-        final_noise: Its last standard deviation, in m/s.
-        discount: The discount per step in a control task.
-        gae_lambda: The λ of generalised advantage estimation in a control task.
+        initial_noise: The exploration's first standard deviation: in m/s, or as a share of half a `Box`'s range.
+            It changes geometrically.
+        final_noise: Its last standard deviation.
+        discount: The discount per decision.
+        gae_lambda: The λ of generalised advantage estimation.
     """
 
     hidden: int = 32
@@ -58,20 +60,26 @@ class PPO(PolicyLearner):
             **{name: validate_number(name, getattr(self, name), 0, 100, above=True) for name in positive},
         )
 
-    def init_params(self, belief_size: int, key: Key) -> GaussianActor:
-        """Return an actor whose mean impulse is zero."""
-        return GaussianActor(Actor.create(belief_size, self.hidden, key), jnp.array(self.initial_noise, float))
+    def init_params(self, belief_size: int, key: Key, action_size: int = 2) -> GaussianActor:
+        """Return an actor whose mean action is zero."""
+        actor = Actor.create(belief_size, self.hidden, action_size, key)
+        return GaussianActor(actor, jnp.array(self.initial_noise, float))
 
-    def select_action(self, params: GaussianActor, belief: Belief, known: Known, key: Key) -> Action:
-        """Return the actor's mean impulse."""
-        return params.actor(belief.mean)
+    def build_template(self, example: dict[str, Any], known: Problem, key: Key) -> GaussianActor:
+        """Return `init_params` for `known.action_space`."""
+        return self.init_params(len(example["belief"]), key, known.action_space.size)
 
-    def sample_action(self, params: GaussianActor, belief: Belief, known: Known, key: Key) -> Action:
-        """Return the mean impulse plus Gaussian noise."""
-        return params.actor(belief.mean) + params.noise * jax.random.normal(key, (2,))
+    def select_action(self, params: GaussianActor, belief: Belief, known: Problem, key: Key) -> Action:
+        """Return the actor's mean action."""
+        return unflatten_action(params.actor(belief.mean), known.action_space)
+
+    def sample_action(self, params: GaussianActor, belief: Belief, known: Problem, key: Key) -> Action:
+        """Return the mean action plus Gaussian noise."""
+        noise = params.noise * jax.random.normal(key, (known.action_space.size,))
+        return unflatten_action(params.actor(belief.mean) + noise, known.action_space)
 
     def fit(
-        self, params: GaussianActor, episodes: RealEpisodes, known: Known, key: Key, report: Report
+        self, params: GaussianActor, episodes: RealEpisodes, known: Problem, key: Key, report: Report
     ) -> GaussianActor:
         """Alternate between collecting a batch and updating, until the budget is spent."""
         default_size = min(max(2, round(episodes.trial_count**0.5 / 2)), episodes.max_batch_size)
@@ -81,7 +89,7 @@ class PPO(PolicyLearner):
         while episodes.remaining:
             progress = 1 - episodes.remaining / episodes.trial_count
             experience = episodes.collect(params, batch_size)
-            params, state = update_actor(params, state, experience, hyperparameters, progress)
+            params, state = update_actor(params, state, experience, known, hyperparameters, progress)
             rewards, valid = jax.device_get((experience.rewards, experience.valid))
             episode_cost = -rewards.sum() / valid[:, 0].sum()
             report({"episode_cost": np.atleast_1d(episode_cost)}, 1 - episodes.remaining / episodes.trial_count)

@@ -11,14 +11,15 @@ lazy import optax
 from courtyard._internal.arrays import Key
 from courtyard._internal.backend import jit
 from courtyard.policies.network import Actor, Network, Whitening
+from courtyard.protocols import Problem
 from courtyard.training.experience import Experience
 
-RIDGE = 0.08  # m²: directions of the input with less variance are mostly sensor noise
+RELATIVE_RIDGE = 0.01  # of each input's variance, where the sensor's noise is unknown
 DECAY_EXPONENT = 0.6  # of the actor's learning rate, in the share of the budget that remains
 
 
 class GaussianActor(eqx.Module):
-    """An actor, and the standard deviation in m/s with which it explores."""
+    """An actor, and the standard deviation with which it explores."""
 
     actor: Actor
     noise: Array
@@ -56,18 +57,25 @@ def init_training(params: GaussianActor, key: Key) -> TrainingState:
 
 @jit
 def update_actor(
-    params: GaussianActor, state: TrainingState, experience: Experience, options: Hyperparameters, progress: float
+    params: GaussianActor,
+    state: TrainingState,
+    experience: Experience,
+    known: Problem,
+    options: Hyperparameters,
+    progress: float,
 ) -> tuple[GaussianActor, TrainingState]:
     """Learn from `experience`, which `params` collected when the share `progress` of the budget had been spent."""
     valid = experience.valid
-    moments, whitening = _update_whitening(state.moments, experience)
+    moments, whitening = _update_whitening(state.moments, experience, known.noise_variance)
     inputs = whitening(experience.beliefs)
-    advantages, targets = estimate_advantages(state.critic(inputs)[..., 0], experience, options)
-    old_distances = ((experience.actions - params.actor(experience.beliefs)) ** 2).sum(axis=-1)
+    predictions = (state.critic(values)[..., 0] for values in (inputs, whitening(experience.final_beliefs)))
+    advantages, targets = estimate_advantages(*predictions, experience, options)  # type: ignore[call-arg]
+    actions = known.action_space.to_isotropic(experience.actions).reshape(*valid.shape, -1)
+    old_distances = ((actions - params.actor(experience.beliefs)) ** 2).sum(axis=-1)
 
     def compute_loss(networks: tuple[Network, Network]) -> Array:
         actor, critic = networks
-        distances = ((experience.actions - actor(inputs)) ** 2).sum(axis=-1)
+        distances = ((actions - actor(inputs)) ** 2).sum(axis=-1)
         ratios = jnp.exp(jnp.minimum((old_distances - distances) / (2 * params.noise**2), 10))
         clipped_ratios = jnp.clip(ratios, 1 / (1 + options.clip), 1 + options.clip)
         surrogate = jnp.minimum(ratios * advantages, clipped_ratios * advantages)
@@ -88,13 +96,22 @@ def update_actor(
     return GaussianActor(Actor(whitening, network), noise), TrainingState(critic, optimizer_state, moments)
 
 
-def estimate_advantages(predictions: Array, experience: Experience, options: Hyperparameters) -> tuple[Array, Array]:
-    """Return the standardised advantages and the critic's targets, given its `predictions`, shape (n, decisions)."""
-    valid = experience.valid
-    returns = _sum_discounted(experience.rewards, options.discount)
+def estimate_advantages(
+    predictions: Array, final_predictions: Array, experience: Experience, options: Hyperparameters
+) -> tuple[Array, Array]:
+    """Return the standardised advantages and the critic's targets, shape (n, decisions).
+
+    A truncated episode would have gone on, so it bootstraps from the critic's `final_predictions`, shape (n,).
+    """
+    valid, rewards, truncated = experience.valid, experience.rewards, experience.truncated
+    # To standardise the critic's outputs, such an episode is continued with its mean reward.
+    remaining_steps = 1 / jnp.maximum(1 - options.discount, 1 / rewards.shape[1] / 10)
+    continuation = truncated * rewards.mean(axis=1) * remaining_steps
+    returns = _sum_discounted(rewards.at[:, -1].add(options.discount * continuation), options.discount)
     mean, scale = returns.mean(where=valid), returns.std(where=valid) + 1e-6
     values = jnp.where(valid, mean + scale * predictions, 0)
-    errors = experience.rewards + options.discount * jnp.pad(values[:, 1:], ((0, 0), (0, 1))) - values
+    next_values = jnp.column_stack([values[:, 1:], truncated * (mean + scale * final_predictions)])
+    errors = rewards + options.discount * next_values - values
     advantages = _sum_discounted(errors, options.discount * options.gae_lambda)
     standardized = (advantages - advantages.mean(where=valid)) / (advantages.std(where=valid) + 1e-6)
     return standardized, (advantages + values - mean) / scale
@@ -107,11 +124,16 @@ def _sum_discounted(values: Array, discount: float) -> Array:
     return jax.lax.scan(add_step, jnp.zeros(len(values)), values.T, reverse=True)[1].T
 
 
-def _update_whitening(moments: Array, experience: Experience) -> tuple[Array, Whitening]:
+def _update_whitening(moments: Array, experience: Experience, noise_variance: float | None) -> tuple[Array, Whitening]:
     rows = jnp.concatenate([experience.valid[..., None], experience.beliefs], axis=-1)
     moments += jnp.einsum("nda,ndb->ab", rows, rows)
     mean, second_moment = moments[0, 1:] / moments[0, 0], moments[1:, 1:] / moments[0, 0]
-    return moments, Whitening.from_moments(mean, second_moment - jnp.outer(mean, mean), RIDGE)
+    covariance = second_moment - jnp.outer(mean, mean)
+    if noise_variance is not None:
+        return moments, Whitening.from_moments(mean, covariance, noise_variance)
+    scale = jnp.sqrt(jnp.maximum(jnp.diag(covariance), 1e-6 * mean**2 + 1e-20))
+    matrix = Whitening.from_moments(mean, covariance / scale / scale[:, None], RELATIVE_RIDGE).matrix
+    return moments, Whitening(mean, matrix / scale[:, None])
 
 
 def _create_optimizer() -> Any:

@@ -62,7 +62,10 @@ class AdaptedProblem(Problem):
             return values.astype(first.dtype)
 
         next_state = jax.tree.map_with_path(restore_dtype, next_state, self.state_layout.create_zeros())
-        reward, terminated = require_scalar(source, "reward", result[1]), require_scalar(source, "terminated", result[2])
+        reward, terminated = (
+            require_scalar(source, "reward", result[1]),
+            require_scalar(source, "terminated", result[2]),
+        )
         return next_state, reward.astype(float), terminated.astype(bool)
 
     def observe(self, state: Tree, key: Key) -> Tree:

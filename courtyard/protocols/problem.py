@@ -211,13 +211,9 @@ class Problem(eqx.Module):
         """Invert `encode_readings`."""
         return readings
 
-    def complete_trials(self, trials: Any) -> Any:
-        """Return `trials` with the arrays that follow from their other arrays."""
-        return trials
-
-    def check_trials(self, trials: Any, source: str) -> Any:
-        """Return `trials` after checking their units and filling in their σ. `source` names them in errors."""
-        return trials
+    def check_trials(self, trials: Any, source: str) -> float | None:
+        """Check the units of a user's `trials`, which `source` names, and return their estimated σ if they have one."""
+        return None
 
     def needs_exploration(self, trials: Any) -> bool:
         """Return whether the round after an agent's `trials` should act at random."""

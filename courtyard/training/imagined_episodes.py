@@ -1,20 +1,24 @@
 """Episodes inside an agent's model. They start from its beliefs in recorded trials, and cost no real trial."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from courtyard._internal.arrays import Key, clip_norm
+from courtyard._internal.arrays import Action, Key, Tree
 from courtyard._internal.backend import jit
-from courtyard.decision.estimation import is_filter, is_latent, run_filter, validate_belief
-from courtyard.decision.prediction import bind_model
-from courtyard.ball.sensor import Readings
-from courtyard.ball.task import Task
-from courtyard.protocols import Belief, Known
-from courtyard.training.experience import Experience, ExploringPolicy
+from courtyard._internal.rng import AgentDraws, AgentKeys
+from courtyard._internal.trees import count_rows, get_rows, repeat_rows
+from courtyard.decision.episode import Start
+from courtyard.decision.observer import Observer
+from courtyard.decision.world_model import WorldModel
+from courtyard.errors import InputError
+from courtyard.protocols import Belief, Problem, Schedule
+from courtyard.protocols.problem import Transition
+from courtyard.training.experience import Experience, ExploringPolicy, record_experience
 from courtyard.training.learner import Params
 from courtyard.training.policy import PolicyLearner
 from courtyard.training.trials import Trials
@@ -34,82 +38,97 @@ class ImaginedEpisodes(eqx.Module):
     """
 
     starts: Belief
-    model: Any
-    known: Known
+    model: WorldModel
+    known: Problem
     learner: PolicyLearner = eqx.field(static=True)
 
     def roll_out(self, params: Params, key: Key, count: int) -> Experience:
         """Return `count` episodes. The policy sees a random belief, and the state is one of its samples.
 
-        In a control task an episode has `learner.imagined_steps` steps, and after the first the policy sees its state.
+        With several decisions, an episode has `learner.imagined_steps` of them, and after the first the policy sees
+        its state.
 
         Args:
             params: The parameters for the learner's `sample_action`.
             key: A random key.
             count: The number of episodes.
         """
-        policy = ExploringPolicy(params, self.learner)
-        imagine = self._imagine_nudge if isinstance(self.known.task, Task) else self._imagine_control
+        policy, known = ExploringPolicy(params, self.learner), self.known
+        schedule = Schedule(
+            1 if known.schedule.has_ending else self.learner.imagined_steps, has_ending=known.schedule.has_ending
+        )
 
-        def run_episode(key: Key) -> Experience:
+        def imagine(key: Key) -> Experience:
             start_key, sample_key, key = jax.random.split(key, 3)
+            agent_key, model_key = jax.random.split(key)
             belief = jax.tree.map(lambda values: jax.random.choice(start_key, values), self.starts)
-            return imagine(policy, belief, jax.random.choice(sample_key, belief.samples), key)
+            state = jax.tree.map(lambda values: jax.random.choice(sample_key, values), belief.samples)
+            process = _ImaginedProcess(known.bind_imagination(self.model, agent_key), schedule)
+            draws = AgentDraws(AgentKeys(*jax.random.split(jax.random.fold_in(key, 2), 4)), None, None)  # type: ignore[arg-type]
+            start = Start((belief, state), model_key, draws)
+            return record_experience(process, _DirectObserver(), policy, known, start, stops_early=False)[0]
 
-        return jax.vmap(run_episode)(jax.random.split(key, count))
+        return jax.vmap(imagine)(jax.random.split(key, count))
 
-    def _imagine_nudge(self, policy: ExploringPolicy, belief: Belief, state: Array, key: Key) -> Experience:
-        (policy_key, model_key), task = jax.random.split(key), self.known.task
-        action = policy.select_action(belief, self.known, policy_key)
-        endings = bind_model(self.model, state[None], self.known, model_key)(clip_norm(action, task.max_action))
-        return Experience(belief.mean[None], action[None], -task.miss(endings).mean()[None], jnp.ones(1, bool))
 
-    def _imagine_control(self, policy: ExploringPolicy, belief: Belief, state: Array, key: Key) -> Experience:
-        (member_key, key), task, model = jax.random.split(key), self.known.task, self.model
-        if ensemble_size := getattr(model, "ensemble_size", None):
-            model = model.get_member(jax.random.randint(member_key, (), 0, ensemble_size))
+class _ImaginedProcess(NamedTuple):
+    """A model in the place of the real problem. Its state is a belief, which is also its reading, and a sample of it."""
 
-        def take_step(carry: tuple[Belief, Array], keys: Key) -> tuple[tuple[Belief, Array], Experience]:
-            belief, state = carry
-            action = policy.select_action(belief, self.known, keys[0])
-            state = model.sample_next(state, clip_norm(action, task.max_action), self.known, keys[1])
-            miss = task.miss(model.decode_position(state) if is_latent(model) else state)
-            next_belief = Belief(state, jnp.broadcast_to(state, belief.samples.shape))
-            return (next_belief, state), Experience(belief.mean, action, -miss, jnp.array(True))
+    imagine_step: Callable[[Tree, Action, Key], Transition]
+    schedule: Schedule
 
-        return jax.lax.scan(take_step, (belief, state), jax.random.split(key, (self.learner.imagined_steps, 2)))[1]
+    def step(self, state: tuple[Belief, Tree], action: Action, key: Key) -> Transition:
+        sample, reward, terminated = self.imagine_step(state[1], action, key)
+        if reward is None:
+            raise InputError("A policy that learns inside a model needs its predict_reward or sample_transition.")
+        belief = Belief(sample, repeat_rows(get_rows(sample, None), count_rows(state[0].samples)))
+        return (belief, sample), reward, jnp.asarray(terminated) > 0.5
+
+    def observe(self, state: tuple[Belief, Tree], key: Any) -> Belief:
+        return state[0]
+
+    def get_step_key(self, source: Key, step_index: Array) -> Key:
+        return source if self.schedule.has_ending else jax.random.fold_in(source, 2 * step_index + 1)
+
+    def get_sensor_key(self, source: Key, step_index: Array) -> None:
+        return None
+
+
+class _DirectObserver(Observer):
+    """Believes the latest reading of an `_ImaginedProcess`."""
+
+    def start(self, readings: Belief, known: Problem, key: Key, actions: Array | None = None) -> Belief:
+        return get_rows(readings, 0)
+
+    def update(self, carry: Belief, action: Action, reading: Belief, known: Problem, key: Key) -> Belief:
+        return reading
+
+    def get_belief(self, carry: Belief, truth: Any, known: Problem, key: Key) -> Belief:
+        return carry
 
 
 @jit
-def estimate_start_beliefs(estimator: Any, trials: Trials, known: Known, key: Key) -> Belief:
-    """Return `START_COUNT` beliefs of `estimator`, at decisions in `trials`."""
+def estimate_start_beliefs(observer: Observer, trials: Trials, known: Problem, key: Key) -> Belief:
+    """Return `START_COUNT` beliefs of `observer`, each at a random decision of one of `trials`."""
+    schedule = known.schedule
 
     def estimate_start(index: Array) -> Belief:
-        trial = jax.tree.map(lambda values: values[index % trials.valid[:, 0].sum()], trials)
-        belief = _estimate_at_decision(estimator, trial, known, jax.random.fold_in(key, index))
-        return Belief(belief.mean, belief.samples[:SAMPLES_PER_START])
+        trial, trial_key = get_rows(trials, index % trials.valid[:, 0].sum()), jax.random.fold_in(key, index)
+        readings = known.decode_readings(trial.readings)
+        step_key, start_key, update_key, belief_key = (
+            [trial_key] * 4 if schedule.has_ending else jax.random.split(trial_key, 4)
+        )
+
+        def update(index: Array, carry: Tree) -> Tree:
+            reading, key = get_rows(readings, index + 1), jax.random.fold_in(update_key, index)
+            return observer.update(carry, trial.actions[index], reading, known, key)
+
+        carry = observer.start(get_rows(readings, slice(schedule.first_step + 1)), known, start_key)
+        decision_count = trial.valid[schedule.first_step :: schedule.interval].sum()
+        step_index = schedule.first_step + schedule.interval * jax.random.randint(step_key, (), 0, decision_count)
+        belief = observer.get_belief(
+            jax.lax.fori_loop(schedule.first_step, step_index, update, carry), None, known, belief_key
+        )
+        return Belief(belief.mean, get_rows(belief.samples, slice(SAMPLES_PER_START)))
 
     return jax.lax.map(estimate_start, jnp.arange(START_COUNT), batch_size=128)
-
-
-def estimate_from_readings(estimator: Any, readings: Readings, known: Known, key: Key) -> Belief:
-    """Return the belief of an `Estimator` or a `Filter` after the readings of a coasting ball."""
-    belief = run_filter(estimator, readings, known, key) if is_filter(estimator) else estimator(readings, known, key)
-    return validate_belief(estimator, belief)
-
-
-def _estimate_at_decision(estimator: Any, trial: Trials, known: Known, key: Key) -> Belief:
-    """Return the belief at the nudge, or at a random step of a control task."""
-    readings = Readings(trial.readings, ~jnp.isnan(trial.readings[:, 0]))
-    if isinstance(known.task, Task):
-        history = jax.tree.map(lambda values: values[: known.task.nudge_step + 1], readings)
-        return estimate_from_readings(estimator, history, known, key)
-    step_key, init_key, update_key, belief_key = jax.random.split(key, 4)
-
-    def update(index: Array, carry: Any) -> Any:
-        reading = jax.tree.map(lambda values: values[index + 1], readings)
-        return estimator.update(carry, trial.actions[index], reading, known, jax.random.fold_in(update_key, index))
-
-    carry = estimator.init(jax.tree.map(lambda values: values[0], readings), known, init_key)
-    carry = jax.lax.fori_loop(0, jax.random.randint(step_key, (), 0, trial.valid.sum()), update, carry)
-    return validate_belief(estimator, estimator.get_belief(carry, known, belief_key))

@@ -8,9 +8,8 @@ import equinox as eqx
 import jax
 
 from courtyard._internal.arrays import Key
-from courtyard.ball.world import World
 from courtyard.errors import InputError
-from courtyard.protocols import Known
+from courtyard.protocols import Problem
 from courtyard.training.trial_checks import MAX_TRIAL_STEPS
 from courtyard.training.trials import Trials
 
@@ -28,6 +27,13 @@ def skip_training(losses: Any, progress: float) -> None:
 
 class Configurable:
     """The base of learners, which are frozen dataclasses of options."""
+
+    def validate_support(self, known: Problem) -> None:
+        """Raise `InputError` for a problem in which this learner cannot work.
+
+        Args:
+            known: The assumed problem, without its constants.
+        """
 
     def set_options(self, **options: Any) -> None:
         """Replace fields of a frozen dataclass with their validated values, from `__post_init__`.
@@ -48,29 +54,33 @@ class Learner(Configurable, ABC):
     |---|---|
     | `Model` | `ending(params, state, nudge, known, key)` |
     | `Dynamics` | `sample_next(params, state, action, known, key)`, or `step(params, state, known)` after the impulse |
+    | its rewards | `predict_reward`, `predict_termination` and `predict_value`, or `sample_transition` |
     | its density | `log_likelihood(params, state, action, next_state, known)` |
     | `Estimator` | `estimate(params, readings, known, key)` |
     | `Filter` | `init`, `update` and `get_belief` |
-    | latent states | `decode_position(params, state)` |
+    | a latent state's meaning | `decode_position(params, state)` or `decode_reading(params, state)` |
 
-    In all of them, `known.world` lacks friction, restitution and wind.
+    In all of them, `known.world` lacks friction, restitution and wind. Another environment is withheld whole.
 
     Attributes:
-        needs: Which of the trials' "states" and "readings" `fit` is shown.
+        needs: Which of the trials' "states", "readings" and "rewards" `fit` is shown.
         width: Roughly, the memory of one prediction in simulator rollouts. A larger one gives smaller batches.
         sample_count: The number of rollouts from each state and member, for a stochastic `sample_next`.
         max_trial_steps: More steps of training data than this are refused.
-        ensemble_size: If defined, the parameters' arrays have a leading axis of this many members. `sample_next`,
-            `step` and `log_likelihood` then get one member, which stays the same throughout a rollout.
+        ensemble_size: If set, the parameters' arrays have a leading axis of this many members. The methods of
+            `Dynamics` then get one member, which stays the same throughout a rollout.
+        members_share_states: Whether an ensemble with a filter has one filter, which gets all members.
     """
 
     needs: ClassVar[tuple[str, ...]] = ("states",)
     width: ClassVar[int] = 16
     sample_count: ClassVar[int] = 1
     max_trial_steps: ClassVar[int] = MAX_TRIAL_STEPS
+    ensemble_size: ClassVar[Any] = None
+    members_share_states: ClassVar[bool] = False
 
     @abstractmethod
-    def fit(self, trials: Trials, known: Known, key: Key, report: Report) -> Params:
+    def fit(self, trials: Trials, known: Problem, key: Key, report: Report) -> Params:
         """Return the learned parameters. Nothing may be stored on `self`.
 
         Args:
@@ -80,7 +90,7 @@ class Learner(Configurable, ABC):
             report: Call `report(losses, share_done)` for a progress bar and loss curves.
         """
 
-    def revise(self, params: Params, world: World) -> World:
+    def revise(self, params: Params, world: Any) -> Any:
         """Return the world that the estimator assumes, and that predictions are shown.
 
         Args:
@@ -89,7 +99,7 @@ class Learner(Configurable, ABC):
         """
         return world
 
-    def build_template(self, example: dict[str, Any], known: Known, key: Key) -> Params:
+    def build_template(self, example: dict[str, Any], known: Problem, key: Key) -> Params:
         """Return parameters with the structure of `fit`'s and any values, to load a checkpoint into.
 
         A checkpoint names no code, so this is needed for anything but dicts and lists of arrays. By default it traces

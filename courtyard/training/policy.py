@@ -4,18 +4,19 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 from courtyard._internal.arrays import Action, Key
-from courtyard.protocols import Belief, Known
+from courtyard.protocols import Belief, Problem
 from courtyard.training.learner import Configurable, Params, Report
 
 
 class PolicyLearner(Configurable, ABC):
     """A policy that is learned. Write `init_params`, `select_action` and `fit`, and `sample_action` to explore.
 
-    In all of them, `known.world` lacks friction, restitution and wind.
+    They see beliefs flattened to vectors. `known.world` lacks friction, restitution and wind, and another environment
+    is withheld whole.
 
     Attributes:
         uses_model: Whether `fit` gets `ImaginedEpisodes` of the agent's model, in place of `RealEpisodes`.
-        imagined_steps: The length of an imagined episode in a control task.
+        imagined_steps: The length of an imagined episode where there are several decisions.
     """
 
     uses_model: ClassVar[bool] = False
@@ -31,8 +32,8 @@ class PolicyLearner(Configurable, ABC):
         """
 
     @abstractmethod
-    def select_action(self, params: Params, belief: Belief, known: Known, key: Key) -> Action:
-        """Return the impulse in m/s when the policy is evaluated, shape (2,). It is scaled down to the task's limit.
+    def select_action(self, params: Params, belief: Belief, known: Problem, key: Key) -> Action:
+        """Return the action when the policy is evaluated. It is then clipped to `known.action_space`.
 
         Args:
             params: From `fit`.
@@ -41,12 +42,12 @@ class PolicyLearner(Configurable, ABC):
             key: A random key.
         """
 
-    def sample_action(self, params: Params, belief: Belief, known: Known, key: Key) -> Action:
-        """Return the impulse in training episodes. The arguments are those of `select_action`, the default."""
+    def sample_action(self, params: Params, belief: Belief, known: Problem, key: Key) -> Action:
+        """Return the action in training episodes. The arguments are those of `select_action`, the default."""
         return self.select_action(params, belief, known, key)
 
     @abstractmethod
-    def fit(self, params: Params, episodes: Any, known: Known, key: Key, report: Report) -> Params:
+    def fit(self, params: Params, episodes: Any, known: Problem, key: Key, report: Report) -> Params:
         """Return the trained parameters. Nothing may be stored on `self`.
 
         Args:
@@ -57,6 +58,6 @@ class PolicyLearner(Configurable, ABC):
             report: Call `report(losses, share_done)` for a progress bar and loss curves.
         """
 
-    def build_template(self, example: dict[str, Any], known: Known, key: Key) -> Params:
-        """Return parameters to load a checkpoint into. `example` holds one belief's mean."""
+    def build_template(self, example: dict[str, Any], known: Problem, key: Key) -> Params:
+        """Return `init_params` for the belief in `example`. Override it if they depend on `known.action_space`."""
         return self.init_params(len(example["belief"]), key)

@@ -1,26 +1,23 @@
 """A learner with its parameters, as a component of an agent."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn
+from typing import Any
 
-import equinox as eqx
 import jax
-import jax.numpy as jnp
 from jaxtyping import Array
 
-from courtyard._internal.arrays import Action, Key, State
-from courtyard.decision.prediction import is_dynamics, sample_final_positions
-from courtyard.ball.physics import apply_impulse
-from courtyard.ball.world import World
+from courtyard._internal.arrays import Action, Key, Tree
+from courtyard._internal.trees import flatten
 from courtyard.errors import InputError
-from courtyard.protocols import Known
+from courtyard.protocols import Belief, Problem
 from courtyard.training.learner import Params
+from courtyard.training.policy import PolicyLearner
 
 _ROLE_METHODS = frozenset(
-    {"sample_next", "log_likelihood", "decode_position", "revise_belief"}
-    | {"estimate", "init", "update", "get_belief", "select_action"}
+    {"sample_next", "sample_transition", "predict_reward", "predict_termination", "predict_value", "log_likelihood"}
+    | {"decode_position", "decode_reading", "revise_observer", "estimate", "init", "update", "get_belief"}
 )
-_SIZE_ATTRIBUTES = frozenset({"width", "sample_count", "ensemble_size"})
+_ATTRIBUTES = frozenset({"width", "sample_count", "ensemble_size", "is_latent"})
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class TemplateInputs:
     """The arguments of `Learner.build_template`. All instances are equal, so that models share compiled code."""
 
     example: dict[str, Any] = field(compare=False)
-    known: Known = field(compare=False)
+    known: Any = field(compare=False)
 
 
 @jax.tree_util.register_dataclass
@@ -39,7 +36,7 @@ class Trained:
     Attributes:
         params: What `fit` returned.
         learner: The learner.
-        horizon: `task.horizon` in training, or 0 after a control task.
+        horizon: `task.horizon` after training in the nudge task, and else 0.
         template_inputs: What a checkpoint needs in order to rebuild the structure of `params`.
     """
 
@@ -48,77 +45,83 @@ class Trained:
     horizon: int = field(metadata={"static": True})
     template_inputs: TemplateInputs | None = field(default=None, repr=False, metadata={"static": True})
 
-    def __call__(self, state: State, nudge: Action, known: Known, key: Key) -> Array:
-        """Return the endings, as a `Model`."""
+    @property
+    def has_ending(self) -> bool:
+        """Whether the learner goes straight to the ending."""
+        return hasattr(self.learner, "ending")
+
+    @property
+    def follows_impulse(self) -> bool:
+        """Whether the learner's one step is `step`, which takes no action."""
+        return hasattr(self.learner, "step") and not hasattr(self.learner, "sample_next")
+
+    def __call__(self, state: Tree, nudge: Action, known: Any, key: Key) -> Array:
+        """Return the endings, as a `Model` of the nudge task."""
         self.validate_support(known)
-        if hasattr(self.learner, "ending"):
+        if self.has_ending:
             return self.learner.ending(self.params, state, nudge, self._restrict(known), key)
-        if not is_dynamics(self):
-            raise InputError(f"As a model, {type(self.learner).__name__} must define step, sample_next or ending.")
-        if not is_dynamics(self.learner):  # `step` takes no action, so the loop need not carry the nudge
-            state, nudge = apply_impulse(state, nudge), jnp.zeros(2)
-        return sample_final_positions(self, state, nudge, known, key)
+        return known.predict_endings(self, state, nudge, key)
 
     def __getattr__(self, name: str) -> Any:
         """Bind the parameters to the learner's method `name`, and withhold the constants from it."""
-        if name in _SIZE_ATTRIBUTES:
+        if name in _ATTRIBUTES:
             return getattr(self.learner, name)
+        if name == "select_action" and isinstance(self.learner, PolicyLearner):
+            return self._select_action
+        if name == "sample_next" and self.follows_impulse:
+            return self._step_after_impulse
         if name not in _ROLE_METHODS:
             raise AttributeError(name)
-        if name == "sample_next" and not hasattr(self.learner, name) and hasattr(self.learner, "step"):
-            return self._step_after_impulse
         method = getattr(self.learner, name)
         return lambda *arguments: method(self.params, *map(self._restrict, arguments))
 
-    def validate_support(self, known: Known) -> None:
-        """Refuse another horizon if the model goes straight to the ending.
+    def validate_support(self, known: Problem) -> None:
+        """Refuse a problem that the learner refuses, and one that a policy or a model of endings was not trained for.
 
         Args:
-            known: Supplies the task.
+            known: The assumed problem.
         """
-        is_direct = hasattr(self.learner, "ending") and not is_dynamics(self)
-        if is_direct and getattr(known.task, "horizon", self.horizon) != self.horizon:
+        self.learner.validate_support(known.withhold_constants())
+        horizon, is_policy = get_horizon(known), isinstance(self.learner, PolicyLearner)
+        if is_policy and bool(horizon) != bool(self.horizon):
+            tasks = ["the nudge task" if each else "a control task or environment" for each in (self.horizon, horizon)]
+            raise InputError(f"This policy was trained in {tasks[0]}, and cannot be used in {tasks[1]}.")
+        is_direct = self.has_ending and not hasattr(self, "sample_next")
+        if is_direct and horizon and horizon != self.horizon:
             raise InputError(f"This model predicts the ending only for task.coast_steps={self.horizon - 1}.")
 
-    def revise(self, world: World) -> World:
+    def revise(self, world: Any) -> Any:
         """Return the world with what the learner has found out about it.
 
         Args:
             world: The assumed world.
         """
-        return self.learner.revise(self.params, world) if hasattr(self.learner, "revise") else world
+        return world if isinstance(self.learner, PolicyLearner) else self.learner.revise(self.params, world)
 
-    def get_member(self, index: Array | int) -> Trained:
-        """Return one member of an ensemble.
+    def _select_action(self, belief: Belief, known: Problem, key: Key) -> Action:
+        belief, example = flatten_belief(belief), self.template_inputs and self.template_inputs.example["belief"]
+        if example is not None and len(example) != len(belief.mean):  # type: ignore[arg-type]
+            raise InputError(
+                f"This policy was trained on beliefs of size {len(example)}, but the estimator's have size "  # type: ignore[arg-type]
+                f"{len(belief.mean)}. Use the estimator that it was trained with."
+            )
+        return self.learner.select_action(self.params, belief, self._restrict(known), key)
 
-        Args:
-            index: From 0 to `ensemble_size` − 1.
-        """
-        return replace(self, params=jax.tree.map(lambda x: x[index] if eqx.is_array(x) and x.ndim else x, self.params))
-
-    def _step_after_impulse(self, state: State, action: Action, known: Known, key: Key) -> State:
-        return self.learner.step(self.params, apply_impulse(state, action), self._restrict(known))
+    def _step_after_impulse(self, state: Tree, action: Action, known: Problem, key: Key) -> Tree:
+        return self.learner.step(self.params, known.apply_impulse(state, action), self._restrict(known))
 
     def _restrict(self, argument: Any) -> Any:
-        if not isinstance(argument, Known):
+        if not isinstance(argument, Problem):
             return argument
-        return argument._replace(world=self.revise(withhold_constants(argument.world)))
+        known = argument.withhold_constants()
+        return replace(known, world=self.revise(known.world))  # type: ignore[call-arg]
 
 
-@jax.tree_util.register_static
-class _Withheld:
-    """Replaces a constant, and raises when it is used."""
-
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise InputError("A learner is not told friction or restitution: it has to learn them from its trials.")
-
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _refuse
-    __neg__ = __pow__ = __lt__ = __gt__ = __float__ = __array__ = __jax_array__ = _refuse
+def get_horizon(known: Problem) -> int:
+    """Return the steps from the one decision to the ending, or 0 where an episode has no ending."""
+    return known.schedule.interval if known.schedule.has_ending else 0
 
 
-_WITHHELD: Any = _Withheld()
-
-
-def withhold_constants(world: World) -> World:
-    """Return `world` without its friction, restitution and wind."""
-    return world._replace(friction=_WITHHELD, restitution=_WITHHELD, wind=None)
+def flatten_belief(belief: Belief) -> Belief:
+    """Return `belief` over vectors, as a `PolicyLearner` sees it."""
+    return Belief(flatten(belief.mean), jax.vmap(flatten)(belief.samples))

@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 
 import courtyard as cy
-from courtyard.ball.nudge.evaluator import DrawnChunk
 
 
 @pytest.fixture(scope="session")
 def draw_chunk():
-    return lambda experiment: DrawnChunk(experiment, np.arange(experiment.launches, dtype=np.int32))
+    return lambda experiment: experiment.evaluator.draw_chunk(np.arange(experiment.launches, dtype=np.int32))
 
 
 @pytest.fixture(scope="session")

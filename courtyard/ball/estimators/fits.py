@@ -1,55 +1,57 @@
 """Least-squares fits. Where the readings do not determine a line, the launcher's mean supplies what is missing."""
 
+from typing import ClassVar
+
+import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Key
-from courtyard.ball.shapes import State
 from courtyard.ball.physics import advance_without_contacts, compute_reach
+from courtyard.ball.problem import BallMethod, Courtyard
 from courtyard.ball.rollout import scan_states
 from courtyard.ball.sensor import Readings
+from courtyard.ball.shapes import State
 from courtyard.ball.world import DT
-from courtyard.protocols import Known
 
 LINE_READING_COUNT = 10
 
 
-def line_fit(readings: Readings, known: Known, key: Key) -> State:
-    """Fit a line through the last ten visible readings.
+class LineFit(BallMethod, eqx.Module):
+    """Fits a line through the last ten visible readings."""
 
-    Args:
-        readings: The history up to the nudge.
-        known: Supplies the launcher.
-        key: Unused.
+    reads_positions: ClassVar[bool] = True
 
-    Returns:
-        The line's value at the last of those readings, and its slope. It is not advanced to the nudge.
-    """
-    steps = jnp.arange(len(readings.visible))
-    used = readings.visible & (jnp.cumsum(readings.visible[::-1])[::-1] <= LINE_READING_COUNT)
-    last_step = jnp.max(jnp.where(used, steps, 0))
-    return jnp.concatenate(_fit_line(DT * (steps - last_step), readings.positions, used, known))
+    def __call__(self, readings: Readings, known: Courtyard, key: Key) -> State:
+        """Return the line's value at the last of those readings, and its slope. It is not advanced to the nudge."""
+        steps = jnp.arange(len(readings.visible))
+        used = readings.visible & (jnp.cumsum(readings.visible[::-1])[::-1] <= LINE_READING_COUNT)
+        last_step = jnp.max(jnp.where(used, steps, 0))
+        return jnp.concatenate(_fit_line(DT * (steps - last_step), readings.positions, used, known))
 
 
-def friction_fit(readings: Readings, known: Known, key: Key) -> State:
-    """Fit the coasting curve through all visible readings. It ignores walls and posts.
+class FrictionFit(BallMethod, eqx.Module):
+    """Fits the coasting curve through all visible readings. It ignores walls and posts."""
 
-    Args:
-        readings: The history up to the nudge.
-        known: Supplies the assumed friction and wind, and the launcher.
-        key: Unused.
+    reads_positions: ClassVar[bool] = True
 
-    Returns:
-        The curve's state at the nudge.
-    """
-    world, times = known.world, DT * jnp.arange(len(readings.visible))
-    drift = scan_states(lambda state, _: advance_without_contacts(state, world), jnp.zeros(4), len(times) - 1)[1]
-    reach = compute_reach(world.friction, times)
-    start, velocity = _fit_line(reach, readings.positions - drift[:, :2], readings.visible, known)
-    return drift[-1] + jnp.concatenate([start + velocity * reach[-1], velocity * jnp.exp(-world.friction * times[-1])])
+    def __call__(self, readings: Readings, known: Courtyard, key: Key) -> State:
+        """Return the curve's state at the nudge."""
+        world, times = known.world, DT * jnp.arange(len(readings.visible))
+        drift = scan_states(lambda state, _: advance_without_contacts(state, world), jnp.zeros(4), len(times) - 1)[1]
+        reach = compute_reach(world.friction, times)
+        start, velocity = _fit_line(reach, readings.positions - drift[:, :2], readings.visible, known)
+        return drift[-1] + jnp.append(start + velocity * reach[-1], velocity * jnp.exp(-world.friction * times[-1]))
 
 
-def _fit_line(inputs: Array, positions: Array, used: Array, known: Known) -> tuple[Array, Array]:
+line_fit = LineFit()
+"""A line through the last ten visible readings."""
+
+friction_fit = FrictionFit()
+"""The coasting curve through all visible readings."""
+
+
+def _fit_line(inputs: Array, positions: Array, used: Array, known: Courtyard) -> tuple[Array, Array]:
     """Return each axis's intercept and slope."""
     prior, count = known.task.launcher.get_prior()[0], used.sum()
 

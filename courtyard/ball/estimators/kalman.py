@@ -1,22 +1,22 @@
 """The Kalman filter. The axes are independent, so it is two filters over (position, velocity)."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Scalar
-from courtyard.ball.shapes import State, States
 from courtyard._internal.distributions import sample_lattice_normals
 from courtyard._internal.rng import Stream, create_fast_stream
 from courtyard._internal.validation import validate_number
 from courtyard.ball.physics import advance_without_contacts, apply_impulse, compute_reach
+from courtyard.ball.problem import BallMethod, Courtyard
 from courtyard.ball.sensor import Readings
-from courtyard.ball.task import ControlTask
+from courtyard.ball.shapes import State, States
 from courtyard.ball.world import DT, World
 from courtyard.estimators.base import CallableFilter
-from courtyard.protocols import Belief, Known
+from courtyard.protocols import Belief
 from courtyard.protocols.records import BELIEF_SAMPLE_COUNT
 
 MIN_SIGMA = 1e-5  # about ten times float32's resolution of a position
@@ -63,7 +63,7 @@ class Covariance(NamedTuple):
 type Gaussian = tuple[State, Covariance]
 
 
-class Kalman(CallableFilter):
+class Kalman(BallMethod, CallableFilter):
     """A Kalman filter that starts from the launcher's moments and skips missing readings. It ignores contacts.
 
     Attributes:
@@ -72,29 +72,34 @@ class Kalman(CallableFilter):
     """
 
     control_noise: Scalar = 0.3
+    reads_positions: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self.control_noise = validate_number("control_noise", self.control_noise, 0, 10)
 
-    def init(self, reading: Readings, known: Known, key: Key) -> Gaussian:
+    def init(self, reading: Readings, known: Courtyard, key: Key) -> Gaussian:
         """Condition the launcher's moments on the first reading."""
         mean, spread = known.task.launcher.get_prior()
         position, velocity = spread.reshape(2, 2) ** 2
-        return _absorb_reading(mean, Covariance(position, jnp.zeros(2), velocity, position * velocity), reading, known)
+        return _update_with_measurement(
+            mean, Covariance(position, jnp.zeros(2), velocity, position * velocity), reading, known
+        )
 
-    def update(self, carry: Gaussian, previous_action: Action, reading: Readings, known: Known, key: Key) -> Gaussian:
+    def update(
+        self, carry: Gaussian, previous_action: Action, reading: Readings, known: Courtyard, key: Key
+    ) -> Gaussian:
         """Predict one step, then condition on `reading`."""
         mean = advance_without_contacts(apply_impulse(carry[0], previous_action), known.world)
-        extra_variance = self.control_noise**2 if isinstance(known.task, ControlTask) else 0.0
-        return _absorb_reading(mean, carry[1].predict(known.world, extra_variance), reading, known)
+        extra_variance = 0.0 if known.schedule.has_ending else self.control_noise**2
+        return _update_with_measurement(mean, carry[1].predict(known.world, extra_variance), reading, known)
 
-    def get_belief(self, carry: Gaussian, known: Known, key: Key) -> Belief:
+    def get_belief(self, carry: Gaussian, known: Courtyard, key: Key) -> Belief:
         """Return the mean and 192 samples."""
         mean, covariance = carry
         return Belief(mean, mean + covariance.sample(create_fast_stream(key), BELIEF_SAMPLE_COUNT))
 
 
-def _absorb_reading(mean: State, covariance: Covariance, reading: Readings, known: Known) -> Gaussian:
+def _update_with_measurement(mean: State, covariance: Covariance, reading: Readings, known: Courtyard) -> Gaussian:
     variance = jnp.maximum(known.sigma, MIN_SIGMA) ** 2
     innovation = jnp.where(reading.visible, reading.positions - mean[:2], 0)
     return mean + (covariance.compute_gain(variance) * innovation).ravel(), covariance.update(variance, reading.visible)

@@ -1,70 +1,54 @@
-"""A recursive particle filter whose particles are Gaussian kernels.
+"""The particle filter for the position sensor, whose Gaussian noise lets each kernel take a reading in closed form.
 
-Without jolts, resampling alone would leave copies of one particle. So each particle stands for a kernel with a share
-of the cloud's covariance, and the cloud is shrunk to keep its variance (Liu and West). A reading weighs each kernel
-and moves it by a Kalman gain, which also keeps a precise sensor from collapsing the cloud.
+A reading weighs each kernel and moves it by a Kalman gain, so one stage is enough however precise the sensor is.
 """
 
-import equinox as eqx
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from courtyard._internal.arrays import Action, Key, Scalar
-from courtyard.ball.shapes import States
+from courtyard._internal.arrays import Action, Key
 from courtyard._internal.distributions import resample_indices, sample_lattice_uniforms, sample_normals
 from courtyard._internal.rng import Mulberry, create_fast_stream
-from courtyard._internal.validation import validate_integer, validate_number
-from courtyard.ball.physics import advance, apply_impulse
-from courtyard.ball.sensor import Readings
-from courtyard.estimators.base import CallableFilter
 from courtyard.ball.estimators.particle import MIN_SIGMA, compute_curtain_violation
-from courtyard.protocols import Belief, Known
+from courtyard.ball.physics import advance, apply_impulse
+from courtyard.ball.problem import Courtyard
+from courtyard.ball.sensor import Readings
+from courtyard.ball.shapes import States
+from courtyard.estimators.particle_filter import ParticleFilter
+from courtyard.protocols import Belief
 
 OUTLIER_THRESHOLD = 20.0  # a squared Mahalanobis distance that one reading in 22,000 exceeds by chance
 RECOVERY_COVARIANCE = np.kron([[2.0, 3.0], [3.0, 18.0]], np.eye(2))  # of the state, per m² of unexplained error
 EDGE_SOFTNESS = 0.7  # the width of the curtain's edge, in a kernel's standard deviations
 
 
-class ParticleFilter(CallableFilter):
-    """Follows the assumed world's `step` through walls and posts, and takes "not seen" as evidence.
+class KernelFilter(ParticleFilter):
+    """Follows the assumed world's `step` through walls and posts, and takes "not seen" as evidence."""
 
-    Attributes:
-        particles: The number of particles, which are also the belief's samples.
-        bandwidth: A kernel's standard deviation, as a share of the cloud's.
-    """
-
-    particles: int = eqx.field(default=256, static=True)
-    bandwidth: Scalar = 0.35
-
-    def __post_init__(self) -> None:
-        self.particles = validate_integer("particles", self.particles, 64, 65_536)
-        self.bandwidth = validate_number("bandwidth", self.bandwidth, 0.01, 1)
-
-    @property
-    def width(self) -> int:
-        """The memory of one episode, in simulator rollouts."""
-        return 4 * self.particles
-
-    def init(self, reading: Readings, known: Known, key: Key) -> States:
+    def init(self, reading: Readings, known: Any, key: Key) -> States:
         """Draw particles from the launcher, and condition them on the first reading."""
         stream = create_fast_stream(key)
         particles = jax.vmap(known.task.launcher.compute_state, 1)(sample_lattice_uniforms(stream, self.particles, 4))
-        return self._absorb_reading(particles, reading, known, stream.skip(4))
+        return self._update_with_measurement(particles, reading, known, stream.skip(4))
 
-    def update(self, carry: States, previous_action: Action, reading: Readings, known: Known, key: Key) -> States:
+    def update(self, carry: States, previous_action: Action, reading: Readings, known: Any, key: Key) -> States:
         """Step each particle, then condition on `reading`."""
         stream = create_fast_stream(key)
         jolt_noise = sample_normals(stream, 0, 2 * self.particles).reshape(-1, 2)
         move = jax.vmap(lambda state, noise: advance(apply_impulse(state, previous_action), known.world, noise))
-        return self._absorb_reading(move(carry, jolt_noise), reading, known, stream.skip(4 * self.particles))
+        return self._update_with_measurement(move(carry, jolt_noise), reading, known, stream.skip(4 * self.particles))
 
-    def get_belief(self, carry: States, known: Known, key: Key) -> Belief:
+    def get_belief(self, carry: States, known: Any, key: Key) -> Belief:
         """Return the particles and their mean."""
         return Belief(carry.mean(axis=0), carry)
 
-    def _absorb_reading(self, particles: States, reading: Readings, known: Known, stream: Mulberry) -> States:
+    def _update_with_measurement(
+        self, particles: States, reading: Readings, known: Courtyard, stream: Mulberry
+    ) -> States:
         mean, covariance = _compute_moments(particles, jnp.full(self.particles, 1 / self.particles))
         centres, kernel = mean + jnp.sqrt(1 - self.bandwidth**2) * (particles - mean), self.bandwidth**2 * covariance
         sigma = jnp.maximum(known.sigma, MIN_SIGMA)

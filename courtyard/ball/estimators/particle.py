@@ -1,6 +1,7 @@
 """Weighted particles over the launcher's three draws, each rolled through the assumed world's own `step`."""
 
 import math
+from typing import ClassVar
 
 import equinox as eqx
 import jax
@@ -8,18 +9,19 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Key, Scalar
-from courtyard.ball.shapes import State
 from courtyard._internal.distributions import resample_indices
 from courtyard._internal.rng import create_fast_stream
 from courtyard._internal.validation import has_tracer, validate_integer
-from courtyard.ball.physics import advance
-from courtyard.ball.rollout import Packed, pack, unpack
-from courtyard.ball.sensor import Readings, compute_curtain_depth
-from courtyard.ball.world import DT, World
-from courtyard.errors import InputError
 from courtyard.ball.estimators.kalman import Covariance
 from courtyard.ball.estimators.tempering import sample_posterior
-from courtyard.protocols import Belief, Known
+from courtyard.ball.physics import advance
+from courtyard.ball.problem import BallMethod, Courtyard
+from courtyard.ball.rollout import Packed, pack, unpack
+from courtyard.ball.sensor import Readings, compute_curtain_depth
+from courtyard.ball.shapes import State
+from courtyard.ball.world import DT, World
+from courtyard.errors import InputError
+from courtyard.protocols import Belief
 from courtyard.protocols.records import BELIEF_SAMPLE_COUNT
 
 MIN_SIGMA = 2e-4  # finer readings would move the ending by under a millimetre, at the price of more rounds
@@ -27,7 +29,7 @@ MIN_SIGMA = 2e-4  # finer readings would move the ending by under a millimetre, 
 MAX_PATH_LENGTH, MAX_PATH_LENGTH_AMONG_POSTS = 30, 7
 
 
-class Particle(eqx.Module):
+class Particle(BallMethod, eqx.Module):
     """The posterior under the launcher's real distribution, with "not seen" as evidence. For the nudge task.
 
     Attributes:
@@ -37,6 +39,7 @@ class Particle(eqx.Module):
 
     particles: int = eqx.field(default=192, static=True)
     clouds: int | None = eqx.field(default=None, static=True)
+    reads_positions: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self.particles = validate_integer("particles", self.particles, 64, 4096)
@@ -48,9 +51,10 @@ class Particle(eqx.Module):
         clouds = self.clouds or 1
         return self.particles * clouds * (clouds + 3) // 2
 
-    def validate_support(self, known: Known) -> None:
+    def validate_support(self, known: Courtyard) -> None:
         """Refuse a task in which the posterior could be wrong."""
-        if has_tracer(known):
+        super().validate_support(known)
+        if has_tracer(known) or not known.schedule.has_ending:
             return
         advice, launcher = (
             "Use ParticleFilter (estimator=particle_filter), which has no such limit.",
@@ -67,7 +71,7 @@ class Particle(eqx.Module):
                 f"Particle's limit of {limit} m. {advice}"
             )
 
-    def __call__(self, readings: Readings, known: Known, key: Key) -> Belief:
+    def __call__(self, readings: Readings, known: Courtyard, key: Key) -> Belief:
         """Return the weighted mean, and 192 resampled particles."""
         stream, sigma = create_fast_stream(key), jnp.maximum(known.sigma, MIN_SIGMA)
         jolts = _compute_jolt_covariances(readings.visible, known.world, sigma)
@@ -101,7 +105,7 @@ def _follow_readings(
     Jolts are integrated out, not sampled: a Kalman gain pulls the particle towards each reading.
     """
 
-    def absorb_reading(state: State, inputs: tuple[Readings, Covariance | None]) -> tuple[State, Array]:
+    def update_with_measurement(state: State, inputs: tuple[Readings, Covariance | None]) -> tuple[State, Array]:
         reading, covariance = inputs
         dx, dy = (jnp.where(reading.visible, reading.positions[axis] - state[axis], 0) for axis in range(2))
         violation = compute_curtain_violation(state[0], reading.visible, world)
@@ -114,12 +118,14 @@ def _follow_readings(
         return state, squared_error / 2
 
     def take_step(carry: tuple[Packed, Array], inputs: tuple[Readings, Covariance | None]) -> tuple[tuple, None]:
-        state, negative_log_likelihood = absorb_reading(unpack(carry[0]), inputs)
+        state, negative_log_likelihood = update_with_measurement(unpack(carry[0]), inputs)
         return (pack(advance(state, world)), carry[1] + negative_log_likelihood), None
 
     earlier = jax.tree.map(lambda history: history[:-1], (readings, jolts))
     (packed, total), _ = jax.lax.scan(take_step, (pack(start), jnp.zeros(())), earlier)
-    state, last_term = absorb_reading(unpack(packed), jax.tree.map(lambda history: history[-1], (readings, jolts)))
+    state, last_term = update_with_measurement(
+        unpack(packed), jax.tree.map(lambda history: history[-1], (readings, jolts))
+    )
     return pack(state), total + last_term
 
 

@@ -11,22 +11,23 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Scalar, any_in_batch
-from courtyard.ball.shapes import Position, State
 from courtyard.ball.physics import compute_reach
+from courtyard.ball.problem import BallMethod, Courtyard
+from courtyard.ball.shapes import Position, State
 from courtyard.ball.world import HIGH, LOW, SUBSTEP, SUBSTEP_COUNT, World
 from courtyard.errors import InputError
-from courtyard.protocols import Known
 
 
-class ClosedForm(eqx.Module):
+class ClosedForm(BallMethod, eqx.Module):
     """A `Model` that agrees with `simulator` to rounding. Differentiate it in forward mode."""
 
-    def validate_support(self, known: Known) -> None:
+    def validate_support(self, known: Courtyard) -> None:
         """Refuse a world with wind, jolts or posts."""
-        if not has_closed_form(known.world):
+        super().validate_support(known)
+        if known.world.wind is not None or known.world.jolt is not None or known.world.posts:
             raise InputError("closed_form cannot handle wind, jolts or posts. Use simulator (model=simulator).")
 
-    def __call__(self, state: State, nudge: Action, known: Known, key: Key) -> Position:
+    def __call__(self, state: State, nudge: Action, known: Courtyard, key: Key) -> Position:
         """Return the ending."""
         self.validate_support(known)
         count = known.task.horizon * SUBSTEP_COUNT
@@ -35,11 +36,6 @@ class ClosedForm(eqx.Module):
 
 closed_form = ClosedForm()
 """The assumed world, bounce by bounce."""
-
-
-def has_closed_form(world: World) -> bool:
-    """Return whether `world` is free of wind, jolts and posts."""
-    return world.wind is None and world.jolt is None and not world.posts
 
 
 def _coast(position: Array, velocity: Array, high: float, world: World, substep_count: int) -> Array:

@@ -8,18 +8,18 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, compute_norm
-from courtyard.ball.shapes import Positions, State
 from courtyard._internal.validation import validate_integer, validate_number
-from courtyard.ball.physics import apply_impulse
 from courtyard.ball.models.mlp import apply_mlp, init_mlp
-from courtyard.protocols import Known
+from courtyard.ball.physics import apply_impulse
+from courtyard.ball.problem import BallMethod, Courtyard
+from courtyard.ball.shapes import Positions, State
 from courtyard.training.learner import Learner, Params, Report
 from courtyard.training.optimization import sample_minibatch, train_ensemble, validate_schedule
 from courtyard.training.trials import Trials
 
 
 @dataclass(frozen=True)
-class EndingNet(Learner):
+class EndingNet(BallMethod, Learner):
     """Learns the ending from true states. It holds for the nudge task, and only for the horizon that it learned.
 
     Attributes:
@@ -45,7 +45,7 @@ class EndingNet(Learner):
             **validate_schedule(self.steps, self.learning_rate),
         )
 
-    def fit(self, trials: Trials, known: Known, key: Key, report: Report) -> Params:
+    def fit(self, trials: Trials, known: Courtyard, key: Key, report: Report) -> Params:
         """Minimise the mean distance to the true endings."""
         starts = jax.vmap(apply_impulse)(trials.states[:, known.task.nudge_step], trials.nudges)
         endings, valid = trials.states[:, -1, :2], trials.valid[:, -1:]
@@ -57,7 +57,7 @@ class EndingNet(Learner):
         nets = train_ensemble(self._compute_loss, nets, data, key, report, self.steps, self.learning_rate)
         return {"nets": nets, "scaling": scaling}
 
-    def ending(self, params: Params, state: State, nudge: Action, known: Known, key: Key) -> Positions:
+    def ending(self, params: Params, state: State, nudge: Action, known: Courtyard, key: Key) -> Positions:
         """Return each member's ending."""
         nets = [jax.tree.map(lambda values, i=i: values[i], params["nets"]) for i in range(self.members)]
         return jnp.stack([_predict(net, params["scaling"], apply_impulse(state, nudge)) for net in nets])

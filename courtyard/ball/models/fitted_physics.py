@@ -8,15 +8,15 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Scalar
-from courtyard.ball.shapes import Position, State
 from courtyard._internal.backend import jit
-from courtyard._internal.distributions import sample_normals
-from courtyard._internal.rng import create_fast_stream
+from courtyard.ball.models.constants_error import ConstantsErrorObserver, replace_constants
+from courtyard.ball.models.simulator import ball_simulator
 from courtyard.ball.physics import advance, apply_impulse
-from courtyard.ball.rollout import scan_states, simulate_path
+from courtyard.ball.problem import BallMethod, Courtyard
+from courtyard.ball.rollout import scan_states
+from courtyard.ball.shapes import Position, State
 from courtyard.ball.world import World
-from courtyard.ball.models.simulator import simulator
-from courtyard.protocols import Belief, Known
+from courtyard.decision.observer import Observer
 from courtyard.training.learner import Learner, Params, Report
 from courtyard.training.optimization import train_ensemble, validate_schedule
 from courtyard.training.trials import Trials
@@ -28,7 +28,7 @@ MIN_RESIDUAL = 1e-3  # metres: below this, the optimiser's tolerance limits the 
 
 
 @dataclass(frozen=True)
-class FittedPhysics(Learner):
+class FittedPhysics(BallMethod, Learner):
     """Fits the constants along with each trial's launch. Posts and jolts stay as assumed.
 
     The estimator assumes the fitted constants, and the belief's samples carry their uncertainty.
@@ -41,13 +41,14 @@ class FittedPhysics(Learner):
     steps: int = 2000
     learning_rate: float = 0.02
     needs: ClassVar[tuple[str, ...]] = ("readings",)
+    reads_positions: ClassVar[bool] = True
     width: ClassVar[int] = 1
     max_trial_steps: ClassVar[int] = 200_000  # every gradient step stores the rollouts of all trials
 
     def __post_init__(self) -> None:
         self.set_options(**validate_schedule(self.steps, self.learning_rate))
 
-    def fit(self, trials: Trials, known: Known, key: Key, report: Report) -> Params:
+    def fit(self, trials: Trials, known: Courtyard, key: Key, report: Report) -> Params:
         """Minimise a robust error of the readings, from each of four initial values."""
         constants = jnp.pad(jnp.array(INITIAL_VALUES), ((0, 0), (0, 2)))
         members = constants, jnp.full((len(constants), len(trials.readings), 4), 0.5)
@@ -58,35 +59,19 @@ class FittedPhysics(Learner):
         """Return `world` with the fitted constants."""
         return world._replace(friction=params["friction"], restitution=params["restitution"], wind=(*params["wind"],))
 
-    def revise_belief(self, params: Params, belief: Belief, known: Known, key: Key) -> Belief:
-        """Add to each sample the error that a draw of the constants causes in a typical launch."""
-        if "scale" not in params:  # a checkpoint without the uncertainty
-            return belief
-        start, constants = known.task.launcher.get_prior()[0], _get_constants(params)
+    def revise_observer(self, params: Params, observer: Observer) -> Observer:
+        """Add the uncertainty of the constants to the belief. A checkpoint of format version 1 lacks it."""
+        if "scale" not in params or observer.is_latent:
+            return observer
+        return ConstantsErrorObserver(observer, width=observer.width, scale=params["scale"])
 
-        def compute_state_at_nudge(constants: Array) -> State:
-            world = _replace_constants(known.world, constants)._replace(posts=())
-            return simulate_path(start, world, None, known.task.nudge_step)[-1]
-
-        sensitivity = jax.jacfwd(compute_state_at_nudge)(constants) @ params["scale"]
-        noise = sample_normals(create_fast_stream(key), 0, 4 * len(belief.samples)).reshape(-1, 4)
-        return Belief(belief.mean, belief.samples + noise @ sensitivity.T)
-
-    def ending(self, params: Params, state: State, nudge: Action, known: Known, key: Key) -> Position:
+    def ending(self, params: Params, state: State, nudge: Action, known: Courtyard, key: Key) -> Position:
         """Return the simulator's ending in the revised world."""
-        return simulator(state, nudge, known, key)
+        return ball_simulator(state, nudge, known, key)
 
-    def sample_next(self, params: Params, state: State, action: Action, known: Known, key: Key) -> State:
+    def sample_next(self, params: Params, state: State, action: Action, known: Courtyard, key: Key) -> State:
         """Return the simulator's next state in the revised world."""
-        return simulator.sample_next(state, action, known, key)
-
-
-def _get_constants(params: Params) -> Array:
-    return jnp.stack([params["friction"], params["restitution"], *params["wind"]])
-
-
-def _replace_constants(world: World, constants: Array) -> World:
-    return world._replace(friction=constants[0], restitution=constants[1], wind=(constants[2], constants[3]))
+        return ball_simulator.sample_next(state, action, known, key)
 
 
 def _constrain(raw: Array) -> Array:
@@ -94,9 +79,9 @@ def _constrain(raw: Array) -> Array:
     return jnp.stack([jnp.abs(raw[0]), 1 - jnp.abs(1 - raw[1] % 2), *WIND_UNIT * raw[2:]])
 
 
-def _compute_residuals(constants: Array, launch: Array, trial: Trials, known: Known) -> tuple[Array, Array]:
+def _compute_residuals(constants: Array, launch: Array, trial: Trials, known: Courtyard) -> tuple[Array, Array]:
     """Return one trial's predicted minus read positions, shape (steps, 2), and which of them exist."""
-    world, start = _replace_constants(known.world, constants), known.task.launcher.compute_state(launch)
+    world, start = replace_constants(known.world, constants), known.task.launcher.compute_state(launch)
     states = scan_states(
         lambda state, i: advance(apply_impulse(state, trial.actions[i]), world), start, len(trial.actions)
     )
@@ -104,12 +89,12 @@ def _compute_residuals(constants: Array, launch: Array, trial: Trials, known: Kn
     return states[1][:, :2] - jnp.nan_to_num(trial.readings), exists
 
 
-def _get_tolerance(known: Known) -> Scalar:
+def _get_tolerance(known: Courtyard) -> Scalar:
     """Return the residual in metres beyond which a trial with a wrongly placed bounce stops pulling on the fit."""
     return 3 * known.sigma + 0.1
 
 
-def _compute_loss(fit: tuple[Array, Array], data: tuple[Trials, Known], key: Key | None, progress: Array) -> Array:
+def _compute_loss(fit: tuple[Array, Array], data: tuple[Trials, Courtyard], key: Key | None, progress: Array) -> Array:
     trials, known = data
     residuals, exists = jax.vmap(_compute_residuals, (None, 0, 0, None))(_constrain(fit[0]), fit[1], trials, known)
     # The horizon grows, so that each bounce is met with the flight before it already fitted.
@@ -119,7 +104,7 @@ def _compute_loss(fit: tuple[Array, Array], data: tuple[Trials, Known], key: Key
 
 
 @jit
-def _summarise_best_fit(fits: tuple[Array, Array], trials: Trials, known: Known) -> Params:
+def _summarise_best_fit(fits: tuple[Array, Array], trials: Trials, known: Courtyard) -> Params:
     """Return the constants, and as `scale` a square root of their covariance in the Laplace approximation."""
     best = jnp.nanargmin(jax.vmap(lambda fit: _compute_loss(fit, (trials, known), None, jnp.ones(())))(fits))
     constants = _constrain(fits[0][best])

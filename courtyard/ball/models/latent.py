@@ -9,16 +9,17 @@ import numpy as np
 lazy import optax
 
 from courtyard._internal.arrays import Action, Key
-from courtyard.ball.shapes import Position
 from courtyard._internal.backend import jit
 from courtyard._internal.distributions import sample_normals
 from courtyard._internal.rng import create_fast_stream
 from courtyard._internal.validation import validate_integer, validate_number
-from courtyard.ball.sensor import Readings
-from courtyard.ball.task import Task
 from courtyard.ball.models.latent_loss import TrialSequence, compute_batch_loss, create_dataset
 from courtyard.ball.models.latent_network import Gaussian, LatentNetwork, LatentState
-from courtyard.protocols import Belief, Known
+from courtyard.ball.problem import BallMethod, Courtyard
+from courtyard.ball.sensor import Readings
+from courtyard.ball.shapes import Position
+from courtyard.ball.task import Task
+from courtyard.protocols import Belief
 from courtyard.protocols.records import BELIEF_SAMPLE_COUNT
 from courtyard.training.learner import Learner, Report
 from courtyard.training.optimization import create_adam, train_ensemble, validate_schedule
@@ -30,7 +31,7 @@ OVERFITTING_MARGIN = 30.0  # the gain in loss that it must show, times the numbe
 
 
 @dataclass(frozen=True)
-class Latent(Learner):
+class Latent(BallMethod, Learner):
     """A state-space model with a learned state, for an agent's `model` with the estimator `learned`.
 
     Its filter is an extended Kalman filter through the learned networks, so it has no weights of its own to overfit.
@@ -51,6 +52,7 @@ class Latent(Learner):
     learning_rate: float = 0.01
     sparsity: float = 0.1
     needs: ClassVar[tuple[str, ...]] = ("readings",)
+    reads_positions: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self.set_options(
@@ -61,7 +63,7 @@ class Latent(Learner):
             **validate_schedule(self.steps, self.learning_rate),
         )
 
-    def fit(self, trials: Trials, known: Known, key: Key, report: Report) -> LatentNetwork:
+    def fit(self, trials: Trials, known: Courtyard, key: Key, report: Report) -> LatentNetwork:
         """Train the networks end to end, through the filter and through open-loop rollouts.
 
         In the nudge task the penalty normally leaves the transition linear. If it does not, as in wind or among posts,
@@ -75,12 +77,12 @@ class Latent(Learner):
                 return relaxed_network
         return network
 
-    def build_template(self, example: dict[str, Any], known: Known, key: Key) -> LatentNetwork:
+    def build_template(self, example: dict[str, Any], known: Courtyard, key: Key) -> LatentNetwork:
         """Return untrained networks."""
         return _create_network(self.latent_size, self.transition_hidden, self.decoder_hidden, key)
 
     def sample_next(
-        self, params: LatentNetwork, state: LatentState, action: Action, known: Known, key: Key
+        self, params: LatentNetwork, state: LatentState, action: Action, known: Courtyard, key: Key
     ) -> LatentState:
         """Return a sample of the latent state one step after `action`."""
         mean, scale = params.transition(state, action)
@@ -90,23 +92,29 @@ class Latent(Learner):
         """Return the position in metres."""
         return params.decode(state)
 
-    def init(self, params: LatentNetwork, reading: Readings, known: Known, key: Key) -> Gaussian:
+    def init(self, params: LatentNetwork, reading: Readings, known: Courtyard, key: Key) -> Gaussian:
         """Return the learned distribution of launches, given the first reading."""
         return params.correct(params.get_prior(), reading, known.sigma)[0]
 
     def update(
-        self, params: LatentNetwork, carry: Gaussian, previous_action: Action, reading: Readings, known: Known, key: Key
+        self,
+        params: LatentNetwork,
+        carry: Gaussian,
+        previous_action: Action,
+        reading: Readings,
+        known: Courtyard,
+        key: Key,
     ) -> Gaussian:
         """Predict one step, and correct with `reading` if it is visible."""
         return params.correct(params.predict(carry, previous_action), reading, known.sigma)[0]
 
-    def get_belief(self, params: LatentNetwork, carry: Gaussian, known: Known, key: Key) -> Belief:
+    def get_belief(self, params: LatentNetwork, carry: Gaussian, known: Courtyard, key: Key) -> Belief:
         """Return the mean, and samples in antithetic pairs, so that a few of them are centred on it."""
         samples = carry.sample(key, BELIEF_SAMPLE_COUNT // 2)
         return Belief(carry.mean, jnp.stack([samples, 2 * carry.mean - samples], axis=1).reshape(-1, len(carry.mean)))
 
     def _train(
-        self, dataset: TrialSequence, known: Known, sparsity: float, key: Key, report: Report
+        self, dataset: TrialSequence, known: Courtyard, sparsity: float, key: Key, report: Report
     ) -> tuple[LatentNetwork, float]:
         """Return the trained networks, and their mean loss over the last reported steps."""
         init_key, key = jax.random.split(key)

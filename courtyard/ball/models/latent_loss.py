@@ -7,10 +7,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from courtyard._internal.arrays import Key, Scalar, compute_norm
+from courtyard.ball.models.latent_network import Gaussian, LatentNetwork
+from courtyard.ball.problem import Courtyard
 from courtyard.ball.sensor import Readings
 from courtyard.ball.task import AnyTask, Task
-from courtyard.ball.models.latent_network import Gaussian, LatentNetwork
-from courtyard.protocols import Known
 from courtyard.training.trials import Trials
 
 ROLLOUTS_PER_BATCH = 32
@@ -44,7 +44,7 @@ def create_dataset(trials: Trials, task: AnyTask) -> TrialSequence:
 
 
 def compute_batch_loss(
-    network: LatentNetwork, data: tuple[TrialSequence, Known, Scalar], key: Key, progress: Array
+    network: LatentNetwork, data: tuple[TrialSequence, Courtyard, Scalar], key: Key, progress: Array
 ) -> Array:
     """Return the loss on random trials. `data` holds the dataset, what is known, and the weight of the L1 penalty."""
     dataset, known, sparsity = data

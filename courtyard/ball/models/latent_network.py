@@ -9,10 +9,10 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from courtyard._internal.arrays import Action, Key, Scalar
-from courtyard.ball.shapes import Position
 from courtyard._internal.distributions import sample_normals
 from courtyard._internal.rng import create_fast_stream
 from courtyard.ball.sensor import Readings
+from courtyard.ball.shapes import Position
 from courtyard.ball.world import FLOOR
 
 type LatentState = Float[Array, " size"]

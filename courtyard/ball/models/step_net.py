@@ -12,18 +12,18 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Key
-from courtyard.ball.shapes import State
 from courtyard._internal.validation import validate_integer
 from courtyard.ball.physics import apply_impulse
+from courtyard.ball.problem import BallMethod, Courtyard
+from courtyard.ball.shapes import State
 from courtyard.ball.world import DT, HIGH, LOW
-from courtyard.protocols import Known
 from courtyard.training.learner import Learner, Params, Report
 from courtyard.training.optimization import train_ensemble, validate_schedule
 from courtyard.training.trials import Transitions, Trials
 
 
 @dataclass(frozen=True)
-class StepNet(Learner):
+class StepNet(BallMethod, Learner):
     """Learns from true states. It is given the walls' positions, independent axes, and actions as impulses.
 
     Attributes:
@@ -51,7 +51,7 @@ class StepNet(Learner):
         """The length of the parameters' first axis."""
         return self.members
 
-    def fit(self, trials: Trials, known: Known, key: Key, report: Report) -> Params:
+    def fit(self, trials: Trials, known: Courtyard, key: Key, report: Report) -> Params:
         """Minimise the absolute one-step error, which a step put in the wrong mode does not dominate."""
         init_key, key = jax.random.split(key)
         members = {
@@ -62,7 +62,7 @@ class StepNet(Learner):
             _compute_loss, members, trials.get_transitions(), key, report, self.steps, self.learning_rate
         )
 
-    def step(self, params: Params, state: State, known: Known) -> State:
+    def step(self, params: Params, state: State, known: Courtyard) -> State:
         """Return one member's next state."""
         return _predict_next(params, state)
 

@@ -13,7 +13,6 @@ from jaxtyping import Array
 
 from courtyard.errors import InputError
 
-MAX_TERM_COUNT = 2**17
 _DIGIT_WEIGHTS = 2.0 ** np.array([6, -8, -22])
 
 

@@ -17,13 +17,13 @@ from courtyard._internal.backend import get_tuning
 _BITS = np.arange(32, dtype=np.uint32)
 
 
-class Picks(NamedTuple):
-    """Each pick is its launch's best candidate at `budgets[first:until]`. Padding has `first == until`."""
+class BestCandidates(NamedTuple):
+    """Each pick is its launch's best candidate at `budgets[start_index:stop_index]`. Padding has an empty range."""
 
     launch: Array
     candidate: Array
-    first: Array
-    until: Array
+    start_index: Array
+    stop_index: Array
 
 
 class PickIndex(NamedTuple):
@@ -67,7 +67,11 @@ def index_picks(costs: Float[Array, "launches k"], budgets: tuple[int, ...], lau
 
 
 def fold_picks[Carry](
-    function: Callable[[Carry, Picks], Carry], carry: Carry, index: PickIndex, budget_count: int, group_size: int
+    function: Callable[[Carry, BestCandidates], Carry],
+    carry: Carry,
+    index: PickIndex,
+    budget_count: int,
+    group_size: int,
 ) -> Carry:
     """Pass all picks to `function`, in groups of one size."""
     words, totals, best, words_per_launch = index.words.ravel(), index.totals, index.best, index.words.shape[1]
@@ -82,6 +86,6 @@ def fold_picks[Carry](
         until = jnp.where(launch[1:] == launch[:-1], first[1:], budget_count)
         budget_index = jnp.minimum(first[:-1], budget_count - 1)
         candidate = budget_index if best is None else best[launch[:-1], budget_index]
-        return loop[0] + group_size, function(loop[1], Picks(launch[:-1], candidate, first[:-1], until))
+        return loop[0] + group_size, function(loop[1], BestCandidates(launch[:-1], candidate, first[:-1], until))
 
     return jax.lax.while_loop(lambda loop: loop[0] < totals[-1], process_group, (jnp.zeros((), jnp.int32), carry))[1]

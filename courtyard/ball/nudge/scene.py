@@ -5,26 +5,29 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 
+from courtyard._internal.arrays import Tree
 from courtyard._internal.backend import jit
+from courtyard._internal.trees import decode_nan, encode_nan, get_rows
 from courtyard._internal.validation import validate_integer
 from courtyard.agent import Agent
-from courtyard.decision.estimation import decode_belief, is_latent
-from courtyard.decision.prediction import bind_model
-from courtyard.experiment import Experiment
 from courtyard.ball.launch import compute_real_path
+from courtyard.ball.nudge import stages
+from courtyard.ball.nudge.evaluator import get_position_model, require_nudge_task
+from courtyard.ball.nudge.prediction import bind_model
 from courtyard.ball.physics import apply_impulse
 from courtyard.ball.rollout import simulate_path
-from courtyard.ball.sensor import mask_hidden, read_sensor
 from courtyard.ball.task import Task
 from courtyard.ball.world import World
-from courtyard.errors import ArgumentError
-from courtyard.evaluation import stages
-from courtyard.evaluation.chunking import get_chunk_indices, get_chunk_size
-from courtyard.evaluation.evaluate import Setting, validate_settings
-from courtyard.ball.nudge.evaluator import DrawnChunk, compile_stage
-from courtyard.protocols import Belief, Known
+from courtyard.decision.episode import NONFINITE_ACTION
+from courtyard.decision.observer import Observer
+from courtyard.decision.world_model import WorldModel
+from courtyard.errors import InputError
+from courtyard.evaluation.episode_scene import convert_to_states
+from courtyard.evaluation.evaluate import Setting, bind_settings
+from courtyard.evaluation.evaluator import get_chunk_indices
+from courtyard.evaluation.experiment import BaseExperiment
+from courtyard.protocols import Belief
 
 MAX_FAN_SIZE = 512
 
@@ -36,7 +39,7 @@ class Scene(NamedTuple):
         world: The real world.
         task: The task.
         path: The true states up to the nudge, shape (steps, 4).
-        readings: The readings at those steps, shape (steps, 2), NaN where hidden.
+        readings: The readings at those steps, NaN where missing. The position sensor's have the shape (steps, 2).
         belief: The belief. A latent one is decoded to positions, with NaN velocities.
         fan: The imagined endings of the first nudges tried, shape (n, 2).
         nudge: The pick, shape (2,).
@@ -48,7 +51,7 @@ class Scene(NamedTuple):
     world: World
     task: Task
     path: np.ndarray
-    readings: np.ndarray
+    readings: Any
     belief: Belief
     fan: np.ndarray
     nudge: np.ndarray
@@ -77,7 +80,7 @@ class Scene(NamedTuple):
         return float(np.hypot(*(self.belief.mean - self.path[-1])[2:]))
 
 
-def play(agent: Agent, experiment: Experiment, sigma: float, launch: int, k: int | None = None) -> Scene:
+def play(agent: Agent, experiment: BaseExperiment, sigma: float, launch: int, k: int | None = None) -> Scene:
     """Return the decision that `evaluate` makes in one launch. Changing a number compiles nothing.
 
     Args:
@@ -87,58 +90,41 @@ def play(agent: Agent, experiment: Experiment, sigma: float, launch: int, k: int
         launch: The launch's number, from 0.
         k: The budget, by default the experiment's largest.
     """
-    world, task = experiment.world, experiment.task
-    if not isinstance(task, Task):
-        raise ArgumentError("experiment.task", task, "the nudge task; control tasks have play_episode")
-    [(_, sigma)] = validate_settings([Setting(agent, sigma)], experiment)
-    k = experiment.budgets[-1] if k is None else validate_integer("k", k, 1, experiment.budgets[-1])
-    chunk_size = get_chunk_size([agent], experiment)
+    evaluator = require_nudge_task(experiment, "play_episode")
+    [bound] = bind_settings([Setting(agent, sigma)], experiment)
+    k = evaluator.k if k is None else validate_integer("k", k, 1, evaluator.k)
+    chunk_size, problem = evaluator.get_chunk_size([bound]), bound.problem
     row = validate_integer("launch", launch, 0, experiment.launches - 1) % chunk_size
-    chunk = DrawnChunk(experiment, get_chunk_indices(launch - row, chunk_size))  # reuses `evaluate`'s compiled stages
-    estimates, searches = chunk.decide(agent, sigma)
-    belief, tried, costs = jax.tree.map(lambda values: np.asarray(values)[row], (estimates.beliefs, *searches[:2]))
-    nudge = tried[np.where(np.isnan(costs), np.inf, costs)[:k].argmin()]
-    nudges, known = np.concatenate([nudge[None], tried[:MAX_FAN_SIZE]]), agent.get_known(world, task, sigma)
-    inputs = agent.model, chunk.batch, np.int32(row), belief.mean, nudges, world, known
-    path, readings, endings, imagined_path, real_path = jax.device_get(_simulate_scene(*inputs))
-    if endings is None:
-        endings = np.full_like(nudges, np.nan)
-    if is_latent(estimator := agent.get_estimator()):
-        belief, imagined_path = (
-            pad_velocities(compile_stage(decode_belief)(estimator, belief)),
-            np.full_like(real_path, np.nan),
-        )
-    return Scene(
-        world,
-        task,
-        path,
-        mask_hidden(readings),
-        belief,
-        endings[1 : k + 1],
-        nudge,
-        endings[0],
-        imagined_path,
-        real_path,
-    )
+    chunk = evaluator.draw_chunk(get_chunk_indices(launch - row, chunk_size))  # reuses `evaluate`'s compiled stages
+    beliefs, searches = evaluator.decide(chunk, bound)
+    belief, (tried, costs) = get_rows(jax.device_get((beliefs, searches.traces)), row)
+    if not np.isfinite(nudge := tried[np.where(np.isnan(costs), np.inf, costs)[:k].argmin()]).all():
+        raise InputError(NONFINITE_ACTION)
+    nudges, model = np.concatenate([nudge[None], tried[:MAX_FAN_SIZE]]), get_position_model(bound, beliefs)
+    inputs = model, chunk.batch, np.int32(row), belief.mean, nudges, problem, bound.known
+    path, readings, endings, imagined_path, real_path = decode_nan(jax.device_get(_simulate_scene(*inputs)))
+    if bound.observer.is_latent or not problem.state_layout.matches(belief.mean):
+        belief = decode_nan(jax.device_get(_decode_belief(bound.observer, belief, problem)))
+    fan = endings[1 : k + 1]
+    return Scene(problem.world, problem.task, path, readings, belief, fan, nudge, endings[0], imagined_path, real_path)
 
 
-def pad_velocities(belief: Belief) -> Belief:
-    """Return a belief over positions as NumPy states whose velocities are NaN."""
-    return jax.tree.map(
-        lambda positions: np.concatenate([positions, np.full(positions.shape, np.nan)], axis=-1), belief
-    )
+@jit
+def _decode_belief(observer: Observer, belief: Belief, problem: Any) -> Belief:
+    return convert_to_states(observer.decode(belief, problem), problem)
 
 
 @jit
 def _simulate_scene(
-    model: Any, batch: stages.Batch, row: Any, believed_state: Array, nudges: Any, world: World, known: Known
+    model: WorldModel | None, batch: stages.Batch, row: Any, mean: Tree, nudges: Any, problem: Any, known: Any
 ) -> tuple[Any, ...]:
-    launch, keys, _ = jax.tree.map(lambda values: values[row], batch)
-    endings = imagined_path = None
-    if model is not None:
-        endings = jax.vmap(bind_model(model, believed_state[None], known, keys.claim))(nudges).mean(axis=1)
-    if believed_state.shape == (4,):
-        imagined_path = simulate_path(apply_impulse(believed_state, nudges[0]), known.world, None, known.task.horizon)
-    real_path = jnp.concatenate([launch.state[None], compute_real_path(launch, nudges[0], world, known.task)])
-    readings = read_sensor(launch.path, launch.noise, known.sigma, world, hidden_value=0)
-    return launch.path, readings, endings, imagined_path, real_path
+    """Return the arrays of a `Scene`, with infinity in place of NaN."""
+    (launch, draws), task = get_rows(batch, row), known.task
+    real_path = jnp.concatenate([launch.state[None], compute_real_path(launch, nudges[0], problem.world, task)])
+    endings, imagined_path = jnp.full_like(nudges, jnp.inf), jnp.full_like(real_path, jnp.inf)
+    if model:
+        endings = jax.vmap(bind_model(model, get_rows(mean, None), known, draws.keys.claim))(nudges).mean(axis=1)
+    if model.is_physical(mean, known) if model else known.state_layout.matches(mean):
+        imagined_path = simulate_path(apply_impulse(mean, nudges[0]), known.world, None, task.horizon)
+    readings = problem.encode_readings(jax.vmap(problem.observe)(launch.path, launch.noise))
+    return launch.path, encode_nan(readings), endings, imagined_path, real_path

@@ -7,13 +7,14 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar
-from courtyard.ball.shapes import Positions
 from courtyard._internal.validation import validate_integer, validate_number
-from courtyard.ball.task import Task
+from courtyard.ball.problem import BallMethod
 from courtyard.ball.scores.miss import miss
+from courtyard.ball.shapes import Positions
+from courtyard.ball.task import Task
 
 
-class Cautious(eqx.Module):
+class Cautious(BallMethod, eqx.Module):
     """`miss`, plus a multiple of the endings' root-mean-square distance from their mean.
 
     Attributes:

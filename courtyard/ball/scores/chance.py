@@ -8,12 +8,13 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar
-from courtyard.ball.shapes import Positions
 from courtyard._internal.validation import validate_integer, validate_number
+from courtyard.ball.problem import BallMethod
+from courtyard.ball.shapes import Positions
 from courtyard.ball.task import Task
 
 
-class Chance(eqx.Module):
+class Chance(BallMethod, eqx.Module):
     """Minus the log of the share of endings that win.
 
     Attributes:

@@ -5,11 +5,12 @@ from typing import ClassVar
 import equinox as eqx
 from jaxtyping import Array
 
+from courtyard.ball.problem import BallMethod
 from courtyard.ball.shapes import Positions
 from courtyard.ball.task import Task
 
 
-class Miss(eqx.Module):
+class Miss(BallMethod, eqx.Module):
     """The distance in metres from the mean ending to the goal."""
 
     lower_bound: ClassVar[float] = 0.0

@@ -5,11 +5,12 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar
 from courtyard._internal.validation import validate_integer, validate_number
+from courtyard.ball.scores.plan_score import PlanScore
 from courtyard.ball.task import ControlTask
 from courtyard.protocols import Trajectories
 
 
-class PathCost(eqx.Module):
+class PathCost(PlanScore, eqx.Module):
     """A weighted sum of the distances to the goal's centre along a plan, averaged over its rollouts.
 
     Attributes:
@@ -29,5 +30,5 @@ class PathCost(eqx.Module):
 
     def compute_cost(self, trajectories: Trajectories, task: ControlTask) -> Array:
         """Return the cost of one plan."""
-        distances = task.miss(trajectories.positions).mean(axis=0)
+        distances = task.miss(self.get_positions(trajectories)).mean(axis=0)
         return self.running_weight * distances.sum() + self.final_weight * distances[-1]

@@ -6,13 +6,13 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar, compute_norm
 from courtyard._internal.validation import validate_integer, validate_number
+from courtyard.ball.scores.plan_score import PlanScore
 from courtyard.ball.task import ControlTask
 from courtyard.ball.world import DT
-from courtyard.errors import InputError
 from courtyard.protocols import Trajectories
 
 
-class TimeToDock(eqx.Module):
+class TimeToDock(PlanScore, eqx.Module):
     """The cheapest moment of a plan: how far it is from docking, plus a price for each step before it.
 
     The cost is in metres, and is averaged over the plan's rollouts. Speeds are differences of positions.
@@ -37,9 +37,10 @@ class TimeToDock(eqx.Module):
 
     def compute_cost(self, trajectories: Trajectories, task: ControlTask) -> Array:
         """Return the cost of one plan."""
-        if len(trajectories.actions) < 2:
-            raise InputError("TimeToDock needs a horizon of at least 2, since it takes speeds from positions.")
-        positions, target_share = trajectories.positions, 1 - self.margin
+        positions, target_share = self.get_positions(trajectories), 1 - self.margin
+        positions = (
+            jnp.repeat(positions, 2, axis=1) if positions.shape[1] == 1 else positions
+        )  # one step shows no speed
         velocities = jnp.diff(positions, axis=1) / DT
         excess_speed = compute_norm(velocities[..., 0], velocities[..., 1]) - target_share * task.docking_speed
         excess_distance = task.miss(positions[:, 1:]) - target_share * task.goal_radius

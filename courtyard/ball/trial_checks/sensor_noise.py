@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courtyard.environment.world import FLOOR
+from courtyard.ball.world import FLOOR
 
 MIN_SIGMA = 1e-3  # metres: a smaller noise is not told apart from rounding
 _MEDIAN_ABSOLUTE_NORMAL = 0.6745

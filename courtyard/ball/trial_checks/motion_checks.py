@@ -5,11 +5,11 @@ The trials' world is unknown here, so each check holds for any friction, restitu
 
 import numpy as np
 
-from courtyard.environment.task import AnyTask
-from courtyard.environment.world import DT, FLOOR
+from courtyard.ball.task import AnyTask
+from courtyard.ball.trial_checks.action_response import find_action_mismatch
+from courtyard.ball.trial_checks.sensor_noise import MIN_SIGMA, SensorNoise, estimate_noise, measure_noise
+from courtyard.ball.world import DT, FLOOR
 from courtyard.errors import InputError
-from courtyard.training.action_response import find_action_mismatch
-from courtyard.training.sensor_noise import MIN_SIGMA, SensorNoise, estimate_noise, measure_noise
 from courtyard.training.trials import Trials
 
 

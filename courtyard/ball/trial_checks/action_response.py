@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courtyard.environment.world import DT, FLOOR, LOW
+from courtyard.ball.world import DT, FLOOR, LOW
 
 WINDOW_LENGTHS = 6, 14, 26  # steps: short windows avoid contacts, and long ones average the noise
 MAX_WINDOW_COUNT = 200

@@ -1,0 +1,52 @@
+"""What every setting of a run shares, whatever its environment."""
+
+import functools
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import equinox as eqx
+
+from courtyard._internal.arrays import Scalar
+from courtyard._internal.rng import Draws, Seed, create_draws
+from courtyard._internal.validation import MAX_LAUNCHES, is_list, validate_budgets, validate_integer, validate_seed
+from courtyard.protocols import Problem
+
+
+class BaseExperiment(eqx.Module):
+    """The part of `Experiment` that the core sees."""
+
+    launches: int = eqx.field(default=60, static=True)
+    k: int | Sequence[int] = eqx.field(default=512, static=True)
+    seed: Seed = eqx.field(default="lesson", static=True)
+    chunk: eqx.AbstractVar[int | None]
+
+    def __post_init__(self) -> None:
+        budgets = validate_budgets(self.k)
+        self.launches = validate_integer("launches", self.launches, 1, MAX_LAUNCHES)
+        self.k = budgets if is_list(self.k) else budgets[-1]
+        self.seed = validate_seed(self.seed)
+
+    @abstractmethod
+    def create_problem(self, sigma: Scalar = 0.1) -> Problem:
+        """Return the real problem, with `sigma` as its sensor's standard deviation."""
+
+    @property
+    @abstractmethod
+    def evaluator(self) -> Any:
+        """The `Evaluator` that suits the problem's schedule."""
+
+    @property
+    def budgets(self) -> tuple[int, ...]:
+        """The budgets that are reported, in ascending order."""
+        if not isinstance(self.k, int):
+            return tuple(self.k)
+        return _expand_budget(self.k) if self.evaluator.shares_budgets else (self.k,)
+
+    @property
+    def draws(self) -> Draws:
+        """The random streams of the evaluation's launches."""
+        return create_draws(self.seed)
+
+
+_expand_budget = functools.lru_cache(validate_budgets)
