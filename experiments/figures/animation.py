@@ -7,8 +7,8 @@ from matplotlib.animation import PillowWriter
 from matplotlib.figure import Figure
 
 from courtyard import EpisodeScene
-from courtyard.ball.world import DT
 from courtyard.ball.nudge.scene import Scene
+from courtyard.ball.world import DT
 from experiments.figures.episode import create_episode_axes, draw_decisions, format_outcome
 from experiments.figures.scene import IMAGINED_COLOR, REAL_COLOR, draw_decision, draw_floor
 from experiments.figures.style import BLACK, add_axes, add_legend, set_labels

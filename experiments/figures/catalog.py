@@ -1,7 +1,6 @@
 """The figures that a run saves. A figure that would have only one x value is skipped."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import courtyard as cy
+from courtyard.protocols import Privileged
 from experiments.config.records import Label
 from experiments.figures.curves import plot_miss_against_k, plot_plan_error, plot_success, plot_success_against_k
 from experiments.figures.diagnosis import plot_diagnosis
@@ -33,15 +33,14 @@ def save_figures(measurements: Measurements, directory: Path, on_figure: Callabl
 
 def generate_figures(measurements: Measurements) -> Iterator[tuple[str, Figure]]:
     """Yield the figures that apply to a run, with their file stems."""
-    with ThreadPoolExecutor(1) as executor:  # the scenes are compiled while the charts are drawn
-        scenes = executor.submit(_play_featured_agents, measurements)
-        yield from _generate_charts(measurements)
+    yield from _generate_charts(measurements)
+    scenes = _play_featured_agents(measurements)
     if measurements.is_control:
-        yield "episode", plot_episode(*scenes.result()[0])
+        yield "episode", plot_episode(*scenes[0])
     else:
-        yield "courtyard", plot_scenes(scenes.result())
+        yield "courtyard", plot_scenes(scenes)
     calibration = measurements.curves.select_featured(measurements.tables["calibration"])
-    if measurements.remedies is not None or len(calibration) > 1:  # last, since it waits for the diagnosis
+    if measurements.remedies is not None or len(calibration) > 1:
         yield "diagnosis", plot_diagnosis(measurements.curves.featured, calibration, measurements.remedies)
 
 
@@ -90,7 +89,7 @@ def _rank_settings(measurements: Measurements) -> dict[Label, str]:
         for row in rows.itertuples(index=False)
     }
     grid = measurements.grid
-    unprivileged = [label for label in titles if not isinstance(grid[label].agent.estimator, cy.Privileged)]
+    unprivileged = [label for label in titles if not isinstance(grid[label].agent.estimator, Privileged)]
     return {label: titles[label] for label in unprivileged or titles}
 
 

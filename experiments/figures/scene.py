@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
+from courtyard.ball.nudge.scene import Scene
 from courtyard.ball.task import AnyTask
 from courtyard.ball.world import FLOOR, World
-from courtyard.ball.nudge.scene import Scene
 from experiments.figures.style import BLACK, COLORS, GRAY, PaperFigure, add_axes, add_legend, set_labels
 
 IMAGINED_COLOR, REAL_COLOR, GOAL_COLOR, BELIEF_COLOR, ACTION_COLOR = COLORS[:5]

@@ -4,7 +4,6 @@ import logging
 import re
 import textwrap
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,9 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import NullLocator
-from PIL import Image
 
 from courtyard._internal.files import open_atomically
 
@@ -97,16 +94,8 @@ def save_figure(figure: Figure, directory: Path, name: str) -> Path:
     stem = re.sub(r"[^\w.=+-]", "_", name)
     for text in figure.findobj(Text):
         text.set_fontfeatures(["-liga"])  # type: ignore[attr-defined]  # a ligature embeds the font a second time
-    figure.set_dpi(PNG_DPI)
-    (canvas := FigureCanvasAgg(figure)).draw()
-    with (
-        open_atomically(path := directory / f"{stem}.png") as png_file,
-        open_atomically(directory / f"{stem}.pdf") as pdf_file,
-        ThreadPoolExecutor(1) as executor,  # compressing the PNG releases the interpreter lock
-        matplotlib.rc_context({"pdf.compression": 1}),
-    ):
-        image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
-        compression = executor.submit(image.save, png_file, "png", dpi=(PNG_DPI, PNG_DPI), compress_level=1)
-        figure.savefig(pdf_file, format="pdf")
-        compression.result()
+    with open_atomically(path := directory / f"{stem}.png") as file:
+        figure.savefig(file, format="png", dpi=PNG_DPI, pil_kwargs={"compress_level": 1})
+    with open_atomically(directory / f"{stem}.pdf") as file, matplotlib.rc_context({"pdf.compression": 1}):
+        figure.savefig(file, format="pdf")
     return path

@@ -35,7 +35,7 @@ def plot_training(records: Sequence[TrainingRecord], quality: pd.DataFrame | Non
         block, row = divmod(index, row_count)
         left, top = 0.75 + (panel_count * COLUMN_WIDTH + 0.1) * block, 0.45 + ROW_HEIGHT * row
         _draw_losses(add_axes(figure, left, top, 2.4, 1.8), record)
-        if quality is not None and record.metrics is not None:
+        if quality is not None and record.metrics:
             _draw_endings(add_axes(figure, left + COLUMN_WIDTH, top, 2.4, 1.8), record)
             _draw_errors(
                 add_axes(figure, left + 2 * COLUMN_WIDTH, top, 2.4, 1.8), quality[quality.title == record.title]
@@ -61,7 +61,7 @@ def _draw_losses(axes: Axes, record: TrainingRecord) -> None:
 def _draw_endings(axes: Axes, record: TrainingRecord) -> None:
     axes.axline((0, 0), slope=1, color=GRAY, lw=0.8, label="exact")
     for index, name in enumerate("xy"):
-        true, predicted = record.metrics.true[:, index], record.metrics.predicted[:, index]
+        true, predicted = record.metrics["test"].true[:, index], record.metrics["test"].predicted[:, index]
         axes.plot(true, predicted, ".", ms=2, color=COLORS[index], label=name)
     add_legend(axes, markerscale=3, **INNER_LEGEND)
     set_labels(axes, "true ending (m)", "predicted ending (m)", "held-out trials")

@@ -1,7 +1,6 @@
 """What a job measured, and the tables that follow from it."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 import courtyard as cy
-from courtyard.ball.nudge.search import is_policy
-from courtyard.evaluation.accumulator import Accumulator
 from courtyard.ball.nudge.baselines import Baselines
+from courtyard.evaluation.accumulator import Accumulator
 from courtyard.evaluation.diagnosis import ControlDiagnosis, Diagnosis
 from courtyard.evaluation.evaluate import Result
 from experiments.config.records import Label, TrainingRecord
@@ -29,21 +27,22 @@ class Measurements:
         accumulator: The totals over all launches.
         baselines: The result of `trial_and_error`, or of `evaluate_control_baselines` in a control task.
         diagnosis: The diagnosed settings, the result of `diagnose` and the larger budget; None if it was skipped.
-            It is computed while the other figures are drawn.
         training_records: One record per trained model, estimator or policy.
+        assumptions: One sentence on each assumed value that differs from the real one.
     """
 
     grid: Mapping[Label, cy.Setting]
     experiment: cy.Experiment
     accumulator: Accumulator
     baselines: Baselines | Mapping[str, Result]
-    diagnosis: Future[tuple[Sequence[Label], Diagnosis | ControlDiagnosis, int] | None]
+    diagnosis: tuple[Sequence[Label], Diagnosis | ControlDiagnosis, int] | None
     training_records: Sequence[TrainingRecord] = ()
+    assumptions: Sequence[str] = ()
 
     @property
     def is_control(self) -> bool:
         """Whether the task is a control task."""
-        return isinstance(self.experiment.task, cy.ControlTask)
+        return not self.experiment.evaluator.shares_budgets
 
     @cached_property
     def curves(self) -> Curves:
@@ -52,7 +51,7 @@ class Measurements:
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The tables that apply to this run by file stem, except for `diagnosis_table`."""
+        """The tables that apply to this run by file stem."""
         labels, k = list(self.grid), self.experiment.budgets[-1]
         built = {
             "results": self.curves.results,
@@ -66,28 +65,21 @@ class Measurements:
             built["plan_error"] = tables.build_plan_error(labels, self.accumulator)
         if self.curves.table.seed_count.max() > 1:
             built["seeds"] = self.curves.table.drop(columns="agent")
-        if models := [record for record in self.training_records if record.metrics is not None]:
+        if models := [record for record in self.training_records if record.metrics]:
             built["model_quality"] = tables.build_model_quality(models)
+        if self.diagnosis:
+            labels, objectives, larger_k = self.diagnosis
+            table = tables.build_diagnosis(labels, objectives, k, larger_k)
+            has_search = [not self.grid[label].agent.has_policy for label in labels]
+            built["diagnosis"] = table[np.repeat(has_search, len(objectives) - 1)]  # no remedy applies to a policy
         return built
-
-    @cached_property
-    def diagnosis_table(self) -> pd.DataFrame | None:
-        """The table `diagnosis`, or None if the diagnosis was skipped. It waits for the diagnosis to finish."""
-        if (diagnosis := self.diagnosis.result()) is None:
-            return None
-        labels, wins, larger_k = diagnosis
-        table = tables.build_diagnosis(labels, wins, self.experiment.budgets[-1], larger_k)
-        has_search = [not is_policy(self.grid[label].agent.planner) for label in labels]
-        return table[np.repeat(has_search, len(wins) - 1)]  # no remedy applies to a policy
 
     @cached_property
     def remedies(self) -> pd.DataFrame | None:
         """The diagnosis at the featured σ, by agent and remedy, averaged over training seeds."""
-        if self.diagnosis_table is None or self.diagnosis_table.empty:
+        if (table := self.tables.get("diagnosis")) is None or table.empty:
             return None
-        groups = self.curves.select_featured(self.diagnosis_table).groupby(
-            ["agent", "remedy", "k", "launches"], sort=False
-        )
+        groups = self.curves.select_featured(table).groupby(["agent", "remedy", "k", "launches"], sort=False)
         return groups.mean(numeric_only=True).reset_index()
 
     def spends_real_trials(self, record: TrainingRecord) -> bool:

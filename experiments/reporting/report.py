@@ -17,14 +17,10 @@ def write_report(measurements: Measurements, run_directory: Path, on_files: Call
     Args:
         measurements: What the job measured.
         run_directory: The directory that receives NAME.csv and figures/.
-        on_files: Called when further files are complete, so that W&B can start on them. The first call follows all
-            tables but the diagnosis.
+        on_files: Called when further files are complete, so that W&B can start on them.
     """
     for name, table in measurements.tables.items():
         write_table(run_directory / f"{name}.csv", table)
     on_files()
     save_figures(measurements, run_directory / "figures", on_files)
-    if measurements.diagnosis_table is not None:
-        write_table(run_directory / "diagnosis.csv", measurements.diagnosis_table)
-        on_files()
     return format_summary(measurements)

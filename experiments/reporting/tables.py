@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from courtyard import economics
-from courtyard.evaluation.accumulator import CLAIM_BINS, Accumulator
 from courtyard.ball.nudge.baselines import MAX_BASELINE_TRIALS, Baselines
+from courtyard.evaluation.accumulator import CLAIM_BINS, Accumulator
 from courtyard.evaluation.diagnosis import ControlDiagnosis, Diagnosis
 from courtyard.evaluation.evaluate import Result
-from courtyard.evaluation.statistics import compare, compute_paired_difference
+from courtyard.evaluation.statistics import compare
 from experiments.config.records import Label, TrainingRecord
 
 CONFIDENCE = 0.99
@@ -27,8 +27,7 @@ def build_results(labels: Sequence[Label], accumulator: Accumulator, budgets: tu
 def build_comparisons(labels: Sequence[Label], accumulator: Accumulator, k: int) -> pd.DataFrame:
     """One row per pair of settings at the largest budget `k`: the success of a, minus that of b."""
     a, b = np.triu_indices(len(labels), 1)
-    wins, both_win, launches = np.diag(accumulator.both_win), accumulator.both_win[a, b], int(accumulator.launches)
-    difference = compute_paired_difference(wins[a] - both_win, wins[b] - both_win, launches)
+    difference, launches = accumulator.get_difference(a, b), int(accumulator.launches)
     sides = [pd.DataFrame(labels).iloc[rows].add_suffix(suffix) for rows, suffix in ((a, "_a"), (b, "_b"))]
     pairs = pd.concat([side.reset_index(drop=True) for side in sides], axis=1)
     return pairs.assign(k=k, launches=launches, **difference._asdict())
@@ -126,14 +125,16 @@ def build_plan_error(labels: Sequence[Label], accumulator: Accumulator) -> pd.Da
 
 
 def build_model_quality(records: Sequence[TrainingRecord]) -> pd.DataFrame:
-    """One row per learned model and predicted step, on held-out trials."""
-    columns = "mean_error", "median_error", "p90_error", "coverage", "log_likelihood"
+    """One row per learned model, held-out distribution and predicted step."""
+    columns = "mean_error", "median_error", "p90_error", "coverage", "log_likelihood", "quantity"
     return pd.concat(
         pd.DataFrame(
             {"title": record.title, "model": record.name, "trials": record.trials, "train_seed": record.train_seed}
-            | {"step": record.metrics.steps, **{column: getattr(record.metrics, column) for column in columns}}
+            | {"step": metrics.steps, **{column: getattr(metrics, column) for column in columns}}
+            | {"distribution": distribution}
         )
         for record in records
+        for distribution, metrics in record.metrics.items()
     )
 
 

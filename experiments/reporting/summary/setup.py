@@ -1,10 +1,5 @@
 """Summary sections on how the run was set up."""
 
-from typing import Any
-
-import numpy as np
-
-from courtyard import World
 from experiments.config.records import COMPONENT_GROUPS
 from experiments.reporting.measurements import Measurements
 from experiments.reporting.text import format_paragraphs
@@ -20,26 +15,5 @@ def format_shared_settings(measurements: Measurements) -> str:
 
 
 def format_assumptions(measurements: Measurements) -> str:
-    """List every `assumed.*` value that differs from the real world."""
-    real = _format_world(measurements.experiment.world)
-    assumed = _format_world(next(iter(measurements.grid.values())).agent.assumed or measurements.experiment.world)
-    return format_paragraphs(
-        *(
-            f"assumed.{name}={assumed[name]} differs from world.{name}={real[name]}."
-            for name in real
-            if assumed[name] != real[name]
-        )
-    )
-
-
-def _format_world(world: World) -> dict[str, str]:
-    """Format each value as it is written in an override. `World` stores zero wind and jolt as None."""
-    zeros = {"wind": "[0,0]", "jolt": "0"}
-    return {
-        name: zeros.get(name, "null") if value is None else _format_value(value)
-        for name, value in world._asdict().items()
-    }
-
-
-def _format_value(value: Any) -> str:
-    return f"[{','.join(map(_format_value, value))}]" if np.ndim(value) else f"{float(value):.9g}"
+    """List every assumed value that differs from the real one."""
+    return format_paragraphs(*measurements.assumptions)
