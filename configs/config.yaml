@@ -5,35 +5,25 @@ defaults:
   - planner: [shooting]
   - score: [miss]
   - noise: real
-  - task: nudge
+  - task_kind: general
+  - environment: courtyard
   - agent: null
+  - optional agent_budget: ${task_kind}/${agent}
   - override hydra/help: courtyard
   - override hydra/job_logging: none
 
 launches: 60
 k: 512
-horizon: null  # with mpc.*, set by a control task
+horizon: null  # with mpc.*, set by a control task or an environment
 mpc: null
 seed: lesson
 chunk: null
 compilation_cache: true
 
-world:
-  friction: 0.35
-  restitution: 0.9
-  curtain: [2.6, 3.4]
-  wind: [0, 0]
-  jolt: 0
-  posts: []
-
-assumed:
-  friction: ${world.friction}
-  restitution: ${world.restitution}
-  curtain: ${world.curtain}
-  wind: ${world.wind}
-  jolt: ${world.jolt}
-  posts: ${world.posts}
-
+world: null  # with task.* and sensor, set by the courtyard
+assumed: {}
+task: null
+sensor: null
 train:
   trials: null
   seed: 0

@@ -16,6 +16,7 @@ from experiments.config import CONFIG_DIRECTORY
 from experiments.config.command_line import (
     COMMAND_VARIABLE,
     Arguments,
+    allow_assumed_options,
     get_command,
     parse_arguments,
 )
@@ -30,7 +31,7 @@ lazy from courtyard.errors import InputError
 
 @hydra.main(config_path=str(CONFIG_DIRECTORY), config_name="config", version_base="1.3")
 def start_job(config: DictConfig) -> float:
-    """Runs one job, possibly in a launcher's process, and returns its success for a sweeper to maximise."""
+    """Runs one job, possibly in a launcher's process, and returns its success, or else its return, for a sweeper to maximise."""
     protect_standard_streams()
     with report_job_status(HydraConfig.get()):
         from experiments.execution.job import run_job  # not `lazy`, which the launchers cannot pickle
@@ -63,7 +64,7 @@ def main() -> None:
 def _run_hydra(arguments: Arguments) -> bool:
     """Returns whether all jobs finished. Otherwise the cause has been printed."""
     try:
-        arguments = expand_replay(arguments)
+        arguments = allow_assumed_options(expand_replay(arguments))
         validate_choices(arguments)
         sys.argv[1:] = arguments.to_list()
         register_optuna_defaults()

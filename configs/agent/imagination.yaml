@@ -1,8 +1,8 @@
 # @package _global_
-# A policy trained inside the latent model. It searches nothing when it acts.
+# A policy trained inside a learned model. It searches nothing when it acts.
 defaults:
   - override /estimator: [learned]
-  - override /model: [latent]
+  - override /model: imagination/${task_kind}
   - override /planner: [imagination]
 
 k: 1

@@ -1,8 +1,9 @@
 # @package _global_
-# A probabilistic ensemble learned from true states, in rounds: act with the current model, add the episodes, refit.
+# A probabilistic ensemble learned in rounds: act with the current model, add the episodes, refit.
+# It learns from true states in the courtyard, and from observations and rewards elsewhere.
 defaults:
-  - override /estimator: [true_state]
-  - override /model: [ensemble]
+  - override /estimator: pets/${task_kind}
+  - override /model: pets/${task_kind}
   - override /planner: best/${task_kind}
   - override /score: pets/${task_kind}
 

@@ -1,7 +1,7 @@
 # @package _global_
 # An action at every step, from the nudge task's launcher and through its curtain, until the ball docks.
 defaults:
-  - /task_kind: control
+  - override /task_kind: control
 
 task:
   name: dock

@@ -1,7 +1,7 @@
 # @package _global_
 # An action at every step, from rest and around a wall of posts, until the ball docks.
 defaults:
-  - /task_kind: control
+  - override /task_kind: control
 
 world:
   curtain: null

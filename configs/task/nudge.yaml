@@ -1,7 +1,7 @@
 # @package _global_
 # One decision: a single nudge must bring the ball to rest in the goal.
 defaults:
-  - /task_kind: nudge
+  - override /task_kind: nudge
 
 task:
   name: nudge

@@ -63,6 +63,14 @@ def parse_arguments(arguments: Sequence[str]) -> Arguments:
     )
 
 
+def allow_assumed_options(arguments: Arguments) -> Arguments:
+    """Lets `assumed.OPTION` go without Hydra's plus sign. No config lists the options of a user's environment."""
+    choices = [override for override in arguments.overrides if get_override_key(override) == "environment"]
+    if not choices or choices[-1] == "environment=courtyard":
+        return arguments
+    return arguments._replace(overrides=["++" * each.startswith("assumed.") + each for each in arguments.overrides])
+
+
 def format_override(key: str, value: Any) -> str:
     """Returns an override that sets `key` to exactly `value`, whatever characters it holds."""
     return f"{key}={_format_value(value)}"

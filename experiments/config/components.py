@@ -39,9 +39,19 @@ def build_component(key: str, body: Any) -> Any:
             cause = error.__cause__ or error
             if isinstance(cause, ArgumentError):
                 raise cause from None
+            if isinstance(cause, InputError):
+                raise InputError(f"{key}: {cause}") from None
             raise InputError(f"{key} cannot be built from its options: {type(cause).__name__}: {cause}") from None
     # The wrapper keeps the function's attributes, such as a score's `samples`.
     return update_wrapper(partial(target, *component.args, **component.keywords), target) if is_bound else component
+
+
+def build_instance(key: str, body: Any) -> Any:
+    """Instantiates an environment or a sensor. Unlike in `build_component`, a function is called with the options."""
+    is_function = isinstance(body, dict) and inspect.isroutine(
+        _import_target(key, str(body.get("_target_", "builtins.None")))
+    )
+    return build_component(key, {"_partial_": False, **body} if is_function else body)
 
 
 def load_builtin_components(group: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Short messages for overrides and config files that Hydra cannot compose."""
 
+import re
 import shlex
 
 import yaml
@@ -12,7 +13,7 @@ from omegaconf.errors import ConfigAttributeError, ConfigKeyError
 from experiments.config.command_line import Arguments, format_override
 from experiments.config.files import CONFIG_GROUPS, list_config_files, read_yaml
 from experiments.config.keys import format_unknown_name
-from experiments.config.records import COMPONENT_GROUPS
+from experiments.config.records import COMPONENT_GROUPS, NAMED_GROUPS
 lazy from courtyard.errors import InputError
 
 
@@ -40,6 +41,8 @@ def describe_composition_error(error: Exception, arguments: Arguments) -> str | 
         key, _, value = error.override.partition("=")
         example = shlex.quote(format_override(key, value))
         return f"Cannot parse the override {error.override!r}. Write KEY=VALUE, and quote text as in {example}."
+    if match := re.match(r"(?:In .*)?Could not override '(task|sensor)'", str(error)):
+        return _describe_courtyard_key(match[1])
     cause = error.__cause__
     if isinstance(cause, ConfigAttributeError | ConfigKeyError) and isinstance(cause.parent_node, DictConfig):
         return _describe_unknown_key(str(cause.full_key), cause.parent_node)
@@ -58,10 +61,18 @@ def describe_composition_error(error: Exception, arguments: Arguments) -> str | 
 
 def _describe_unknown_key(key: str, section: DictConfig) -> str:
     group, _, name = key.partition(".")
-    if group in COMPONENT_GROUPS and "." not in name:
+    if group in NAMED_GROUPS and section and "." not in name:
         selected = ", ".join(map(str, section))
         return f"There is no setting {key!r}. Its options apply once {group}={name} is chosen, not with {selected}."
+    if group in ("world", "task", "sensor") and not section:
+        return _describe_courtyard_key(key)
+    if group == "assumed" and not section:
+        return f"To assume another value of an environment's option, write +{key}=VALUE."
     if group == "mpc" and not section:
         return f"{key} applies only to a control task. Add task=maze or task=dock."
     names = [str(name) for name in section if name != "hydra"]
     return format_unknown_name("setting", key, names if name else [*names, "agent"])
+
+
+def _describe_courtyard_key(key: str) -> str:
+    return f"{key} applies only to environment=courtyard. Another environment has environment.NAME.OPTION."

@@ -11,10 +11,10 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
 
 from experiments.config import CONFIG_DIRECTORY
-from experiments.config.records import COMPONENT_GROUPS
+from experiments.config.records import NAMED_GROUPS
 lazy from courtyard.errors import InputError
 
-CONFIG_GROUPS = (*COMPONENT_GROUPS, "noise", "task", "agent")
+CONFIG_GROUPS = (*NAMED_GROUPS, "noise", "task", "agent")
 _NON_ASCII_SPACE = re.compile(r"[^\S\x00-\x7f]|\u200b")
 
 
@@ -60,7 +60,7 @@ def find_user_config_files(hydra: HydraConf, config_directories: Sequence[Path])
     )
     user_files: dict[str, Path] = {}
     entry_files: dict[str, dict[str, Path]] = {
-        group: {path.stem: path for path in list_config_files(group, config_directories)} for group in COMPONENT_GROUPS
+        group: {path.stem: path for path in list_config_files(group, config_directories)} for group in NAMED_GROUPS
     }
     for default in defaults.defaults:
         group, _, name = str(default.config_path).removesuffix(".yaml").partition("/")
@@ -73,7 +73,7 @@ def find_user_config_files(hydra: HydraConf, config_directories: Sequence[Path])
         user_files[f"{group}/{name}.yaml"] = path = paths[0]
         if not (values := read_yaml(path)):
             raise InputError(f"{path} is empty, so {group}={name} would select nothing.")
-        if group in COMPONENT_GROUPS and default.package == group:
+        if group in NAMED_GROUPS and default.package == group:
             keys = [str(key) for key in values if key != "defaults"]
             _validate_entry_names(path, name, keys, entry_files[group])
             entry_files[group] |= dict.fromkeys(keys, path)

@@ -5,7 +5,7 @@ from itertools import islice, product
 from typing import Any
 
 import courtyard as cy
-from courtyard.ball.nudge.search import is_policy
+from courtyard.decision.roles import is_learner, resolve_policy
 from experiments.config.records import COMPONENT_GROUPS, Label
 from experiments.config.saved import SavedComponent
 from experiments.config.schema import RunConfig
@@ -22,11 +22,6 @@ def build_grid(config: RunConfig, components: dict[str, dict[str, Any]], trial_c
     if len(labels) > MAX_SETTING_COUNT:
         raise cy.InputError(f"These choices make more than {MAX_SETTING_COUNT:,} settings. Split the run with -m.")
     return labels
-
-
-def is_learner(component: Any) -> bool:
-    """Returns whether a component is a `Learner` or a `PolicyLearner`, which must be trained before use."""
-    return hasattr(component, "build_template")
 
 
 def revises_world(model: Any) -> bool:
@@ -57,4 +52,4 @@ def _generate_labels(
 
 
 def _is_policy(planner: Any) -> bool:
-    return isinstance(planner, SavedComponent) or is_learner(planner) or is_policy(planner)
+    return isinstance(planner, SavedComponent) or is_learner(planner) or resolve_policy(planner) is not None

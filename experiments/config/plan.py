@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import courtyard as cy
+from courtyard.protocols import Problem
 from experiments.config.components import build_component
-from experiments.config.errors import name_config_keys
 from experiments.config.grid import build_grid, get_saved_training
+from experiments.config.problem import build_assumed, build_experiment
 from experiments.config.records import COMPONENT_GROUPS, Label
 from experiments.config.saved import SavedComponent, load_saved_component
 from experiments.config.schema import RunConfig, parse_config
@@ -24,6 +25,7 @@ class RunPlan:
         values: The resolved config as plain containers, as it is stored in `config.yaml`.
         config: The same config as typed records.
         experiment: What all settings share.
+        assumed: The world or the environment that agents assume, or None if it is the real one.
         components: The untrained components, by config group and name.
         given_trials: The contents of `train.data`, if it is set.
         trial_counts: The values of `train.trials`, in ascending order.
@@ -33,6 +35,7 @@ class RunPlan:
     values: dict[str, Any]
     config: RunConfig
     experiment: cy.Experiment
+    assumed: Any
     components: dict[str, dict[str, Any]]
     given_trials: cy.Trials | None
     trial_counts: tuple[int, ...]
@@ -50,7 +53,12 @@ class RunPlan:
     def build_agent(self, label: Label, **replacements: Any) -> cy.Agent:
         """Returns the agent of a setting, given a replacement for each of its learners by config group."""
         mpc = replace(self.config.mpc, horizon=label.horizon) if self.config.mpc and label.horizon else cy.MPC()
-        return cy.Agent(**self.get_components(label) | replacements, assumed=self.config.assumed, mpc=mpc)
+        return cy.Agent(**self.get_components(label) | replacements, assumed=self.assumed, mpc=mpc)
+
+    def create_known(self, sigma: float = 0.1) -> Problem:
+        """Returns the problem as agents assume it."""
+        problem = self.experiment.create_problem(sigma)
+        return problem if self.assumed is None else problem.assume(self.assumed)
 
     def limit_launches(self, launch_count: int) -> cy.Experiment:
         """Returns the experiment on at most its first `launch_count` launches."""
@@ -63,23 +71,25 @@ class RunPlan:
 def build_plan(values: dict[str, Any], config_directories: Sequence[Path]) -> RunPlan:
     """Parses a resolved config and instantiates its components. It trains and compiles nothing."""
     config = parse_config(values)
-    with name_config_keys(values):
-        experiment = cy.Experiment(config.launches, config.k, config.seed, config.world, config.task, config.chunk)
+    experiment, assumed = build_experiment(config, values), build_assumed(config)
     components = {
         group: {
-            name: _load_choice(group, name, body, config_directories) for name, body in getattr(config, group).items()
+            name: _load_choice(group, name, body, config_directories, experiment)
+            for name, body in getattr(config, group).items()
         }
         for group in COMPONENT_GROUPS
     }
-    given_trials = None if config.train.data is None else cy.load_trials(config.train.data, experiment.task)
+    given_trials = None if config.train.data is None else cy.load_trials(config.train.data, experiment)
     trial_counts = _get_trial_counts(config, given_trials)
     labels = build_grid(config, components, trial_counts)
-    return RunPlan(values, config, experiment, components, given_trials, trial_counts, labels)
+    return RunPlan(values, config, experiment, assumed, components, given_trials, trial_counts, labels)
 
 
-def _load_choice(group: str, name: str, body: Any, config_directories: Sequence[Path]) -> Any:
+def _load_choice(
+    group: str, name: str, body: Any, config_directories: Sequence[Path], experiment: cy.Experiment
+) -> Any:
     if name == "saved":
-        return load_saved_component(group, body, config_directories)
+        return load_saved_component(group, body, config_directories, experiment)
     return None if (group, name) == ("model", "none") else build_component(f"{group}.{name}", body)
 
 

@@ -3,9 +3,15 @@
 from typing import Any
 
 import courtyard as cy
+from courtyard.collection.learn_policy import validate_policy_learner
+from courtyard.decision.roles import is_learner
+from courtyard.evaluation.diagnosis import plan_diagnosis
 from courtyard.policies.baselines import NoActions
+from courtyard.protocols import Problem
+from courtyard.training.learn import validate_learner
+from courtyard.training.trained import get_horizon
 from experiments.config.errors import name_config_keys
-from experiments.config.grid import is_learner, revises_world
+from experiments.config.grid import revises_world
 from experiments.config.plan import RunPlan
 from experiments.config.records import COMPONENT_GROUPS, Label
 from experiments.config.saved_conditions import validate_saved_components
@@ -28,44 +34,58 @@ def validate_plan(plan: RunPlan) -> None:
                 raise
             name = getattr(label, error.argument)
             message = cy.ArgumentError(error.argument, name, error.requirement)
-            raise cy.InputError(f"With task={plan.values['task'].get('name')}, {message}") from None
+            raise cy.InputError(f"With {_format_problem(plan)}, {message}") from None
+
+
+def _format_problem(plan: RunPlan) -> str:
+    task, [environment] = plan.values["task"], plan.config.environment
+    return f"task={task.get('name')}" if task else f"environment={environment}"
 
 
 def _validate_setting(plan: RunPlan, label: Label, should_trace: bool) -> None:
-    components, experiment = plan.get_components(label), plan.experiment
+    components, experiment, known = plan.get_components(label), plan.experiment, plan.create_known()
     learners = {group: component for group, component in components.items() if is_learner(component)}
     # Without parameters, a learner still shows which roles it has, and so which components and tasks suit it.
-    untrained = {
-        group: cy.Trained(None, item, getattr(experiment.task, "horizon", 0)) for group, item in learners.items()
-    }
-    stand_ins = _list_stand_ins(components)
-    if revises_world(components["model"]):  # it needs its parameters even for these checks
-        untrained |= stand_ins
-    cy.validate_agent(plan.build_agent(label, **untrained), experiment, trace=False)
+    untrained = {group: cy.Trained(None, learner, get_horizon(known)) for group, learner in learners.items()}
+    placeholders = _build_placeholders(components, known)
     for group, learner in learners.items():
-        if group == "planner":
-            _validate_policy_data(plan, label, learners)
-            cy.validate_policy_learner(learner, plan.build_agent(label, **stand_ins), experiment)
-        else:
-            cy.validate_learner(learner, plan.get_trial_count(label), experiment.task)
+        if group != "planner":
+            validate_learner(learner, plan.get_trial_count(label), known)
             for array_name in learner.needs:
                 if plan.given_trials is not None and getattr(plan.given_trials, array_name) is None:
                     raise cy.InputError(
                         f"{group}={getattr(label, group)} learns from {array_name}, which train.data lacks."
                     )
-    if should_trace and "planner" not in learners:
-        cy.validate_agent(plan.build_agent(label, **stand_ins), experiment)
+    if revises_world(components["model"]):  # it needs its parameters even for these checks
+        untrained |= placeholders
+    cy.validate_agent(agent := plan.build_agent(label, **untrained), experiment, trace=False)
+    if (options := plan.config.diagnosis).launches:
+        _validate_diagnosis(
+            cy.Setting(agent, label.sigma), plan.limit_launches(options.launches), options.search_factor
+        )
+    if "planner" in learners:
+        _validate_policy_data(plan, label, learners)
+        if placeholders.get("estimator") is not cy.true_state:
+            validate_policy_learner(learners["planner"], plan.build_agent(label, **placeholders), experiment)
+    elif should_trace:
+        cy.validate_agent(plan.build_agent(label, **placeholders), experiment)
 
 
-def _list_stand_ins(components: dict[str, Any]) -> dict[str, Any]:
+def _validate_diagnosis(setting: cy.Setting, experiment: cy.Experiment, search_factor: int) -> None:
+    try:
+        plan_diagnosis([setting], experiment, search_factor)
+    except cy.InputError as error:
+        raise cy.InputError(f"{error} To skip the diagnosis, set diagnosis.launches=0.") from None
+
+
+def _build_placeholders(components: dict[str, Any], known: Problem) -> dict[str, Any]:
     """Returns a built-in component for each one that depends on training, so that the others can be traced."""
-    stand_ins = {"estimator": cy.kalman, "model": cy.simulator, "planner": NoActions()}
-    uses_untrained_filter = components["estimator"] is cy.learned and is_learner(components["model"])
-    return {
-        group: stand_in
-        for group, stand_in in stand_ins.items()
-        if is_learner(components[group]) or (group == "estimator" and uses_untrained_filter)
-    }
+    estimator = None if known.has_likelihood or known.default_estimator else cy.true_state  # None is the default one
+    placeholders = {"estimator": estimator, "model": cy.simulator, "planner": NoActions()}
+    selected = {group: placeholder for group, placeholder in placeholders.items() if is_learner(components[group])}
+    if components["estimator"] is cy.learned and "model" in selected:  # a score may read the latent states
+        selected |= {"estimator": estimator, "score": None}
+    return selected
 
 
 def _validate_policy_data(plan: RunPlan, label: Label, learners: dict[str, Any]) -> None:

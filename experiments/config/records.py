@@ -6,6 +6,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, field_validator
 
 COMPONENT_GROUPS = ("estimator", "model", "planner", "score")
+PROBLEM_GROUPS = ("environment", "sensor")  # each selects one entry, in the form of a component
+NAMED_GROUPS = (*COMPONENT_GROUPS, *PROBLEM_GROUPS)
+COURTYARD = "courtyard"
 
 
 class Label(NamedTuple):
@@ -50,7 +53,7 @@ class TrainingRecord(NamedTuple):
         trials: The number of real trials that it learned from.
         train_seed: The training seed.
         losses: The loss at each training step, by curve name. An unnamed curve is called "loss".
-        metrics: Its errors on held-out trials, or None if it is not a model.
+        metrics: Its errors on held-out trials, by the name of their distribution; empty if it is not a model.
         given: Phrases that list what it and the estimators beside it were given instead of learning it.
         differences: The settings that differ from its training, or None if its checkpoint records no settings.
     """
@@ -61,7 +64,7 @@ class TrainingRecord(NamedTuple):
     trials: int
     train_seed: int
     losses: dict[str, np.ndarray]
-    metrics: Any
+    metrics: dict[str, Any]
     given: tuple[str, ...]
     differences: tuple[SettingDifference, ...] | None = ()
 

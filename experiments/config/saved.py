@@ -21,7 +21,9 @@ class SavedComponent(NamedTuple):
     settings: dict[str, Any]
 
 
-def load_saved_component(group: str, body: Any, config_directories: Sequence[Path]) -> SavedComponent:
+def load_saved_component(
+    group: str, body: Any, config_directories: Sequence[Path], experiment: cy.Experiment
+) -> SavedComponent:
     """Loads the checkpoint at `body["path"]`.
 
     A checkpoint names its learner's class, but only a config file may name code to import, so the class is looked up
@@ -37,7 +39,7 @@ def load_saved_component(group: str, body: Any, config_directories: Sequence[Pat
         learner_config = {**options, "_target_": choice["_target_"]}
         if UserFiles.active:  # the job's own config does not name this code
             UserFiles.active.add_component(learner_config)
-        trained = checkpoint.model(build_component(f"{group}.{name}", learner_config))
+        trained = checkpoint.model(build_component(f"{group}.{name}", learner_config), experiment)
         return SavedComponent(trained, settings.get("trials", 0), settings.get("train_seed", 0), settings)
     groups = [name for name in COMPONENT_GROUPS if name in settings] or [
         name for name in COMPONENT_GROUPS if _find_choices(name, checkpoint, config_directories)

@@ -7,13 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import courtyard as cy
-from courtyard.decision.estimation import is_filter, is_latent
-from courtyard.decision.prediction import is_dynamics
+from courtyard.decision.roles import is_filter, is_learner, resolve_estimator, resolve_model
 from courtyard.policies.baselines import NoActions
-from experiments.config.grid import is_learner
 from experiments.config.keys import flatten_config
 from experiments.config.plan import RunPlan
-from experiments.config.records import COMPONENT_GROUPS, Label, SettingDifference
+from experiments.config.records import COMPONENT_GROUPS, COURTYARD, Label, SettingDifference
 from experiments.config.saved import SavedComponent
 
 _OTHER_SECTIONS = (*COMPONENT_GROUPS, "noise", "mpc", "train", "baselines", "diagnosis", "wandb")
@@ -32,7 +30,7 @@ def describe_conditions(plan: RunPlan, label: Label, group: str) -> dict[str, An
         name = type(getattr(estimator, "learner", estimator)).__name__
         conditions["policy_input"] = {
             "estimator": {label.estimator: plan.values["estimator"][label.estimator]},
-            "belief": f"{name} vectors" if is_latent(estimator) else _PHYSICAL_BELIEF,
+            "belief": f"{name} vectors" if _has_own_states(estimator) else _PHYSICAL_BELIEF,
         }
     return conditions
 
@@ -43,7 +41,7 @@ def list_differences(plan: RunPlan, group: str) -> tuple[SettingDifference, ...]
     A key that only one side has, such as one that is newer than the checkpoint, is not compared.
     """
     saved = plan.components[group]["saved"]
-    if not isinstance(saved.settings.get("task"), dict):
+    if not saved.settings.keys() & {"task", "environment"}:
         return None
     stored, differences = _flatten_conditions(saved.settings), []
     for label in plan.labels:
@@ -69,9 +67,17 @@ def validate_saved_components(plan: RunPlan, label: Label) -> None:
 
 def _validate_task_kind(plan: RunPlan, group: str, saved: SavedComponent) -> None:
     """Only what advances one step at a time, a one-step model or a filter, may move to another kind of task."""
-    if (group == "model" and is_dynamics(saved.trained)) or (group == "estimator" and is_filter(saved.trained)):
+    stored = _flatten_conditions(saved.settings)
+    current = _flatten_conditions({name: plan.values[name] for name in ("task", "environment")})
+    environment = stored.get("environment", COURTYARD if "task_kind" in stored else current["environment"])
+    if environment != current["environment"]:
+        raise cy.InputError(
+            f"{group}.saved.path was trained in environment={environment}, and cannot be used in "
+            f"environment={current['environment']}."
+        )
+    is_recursive = resolve_model(saved.trained).is_one_step if group == "model" else is_filter(saved.trained)
+    if is_recursive or "task_kind" not in current:
         return
-    stored, current = _flatten_conditions(saved.settings), _flatten_conditions({"task": plan.values["task"]})
     stored.setdefault("task_kind", "nudge" if saved.trained.horizon else "control")
     if stored["task_kind"] != current["task_kind"]:
         raise cy.InputError(
@@ -88,17 +94,15 @@ def _validate_policy_input(plan: RunPlan, label: Label, saved: SavedComponent) -
     if stored.get("belief", belief) != belief:
         raise cy.InputError(f"{prefix}: it expects {stored['belief']}, not {belief}.")
     if is_learner(estimator):
-        if is_latent(estimator):
+        if _has_own_states(estimator):
             raise cy.InputError(
                 f"{prefix}: this run would train new latent states. Load those of the policy's own run, "
                 "with model=saved or estimator=saved."
             )
-        estimator = cy.kalman  # any estimator of physical states gives the same shapes
+        estimator = cy.true_state  # any estimator of physical states gives the same shapes
     agent = plan.build_agent(label, estimator=estimator, model=None)
     try:
         cy.validate_agent(agent, plan.experiment)
-    except cy.InputError:
-        raise
     except (TypeError, ValueError, IndexError) as error:
         # If the agent also fails without the policy, that error is raised instead.
         cy.validate_agent(
@@ -107,6 +111,11 @@ def _validate_policy_input(plan: RunPlan, label: Label, saved: SavedComponent) -
         raise cy.InputError(
             f"{prefix} with these settings: their size does not match the policy's input ({error})"
         ) from None
+
+
+def _has_own_states(estimator: Any) -> bool:
+    component = cy.Trained(None, estimator, 0) if is_learner(estimator) else estimator
+    return component is not None and resolve_estimator(component).is_latent
 
 
 def _get_estimator(plan: RunPlan, label: Label) -> Any:

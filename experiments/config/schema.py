@@ -18,12 +18,12 @@ from pydantic import (
 
 import courtyard as cy
 from courtyard._internal import validation
-from courtyard.decision.mpc import MAX_HORIZON
 from courtyard.ball.world import validate_world
+from courtyard.decision.mpc import MAX_HORIZON
 from courtyard.errors import ArgumentError
 from experiments.config.errors import convert_validation_error, name_config_keys
 from experiments.config.keys import flatten_config, format_unknown_name
-from experiments.config.records import Section, WandbConfig
+from experiments.config.records import COURTYARD, Section, WandbConfig
 
 MAX_SAMPLE_LAUNCH_COUNT = 1_000_000
 
@@ -51,7 +51,7 @@ class TrainConfig(Section):
     """The `train.*` keys."""
 
     trials: Annotated[tuple[int, ...], _require_integers(1, validation.MAX_TRIALS)] | None
-    max_nudge: Annotated[float, BeforeValidator(partial(validation.validate_number, "", low=0, high=1000))]
+    max_nudge: Annotated[float, BeforeValidator(partial(validation.validate_number, "", low=0, high=1000))] | None
     seed: Annotated[tuple[int, ...], _require_integers(0, validation.MAX_SEED)]
     rounds: Annotated[int, _require_integer(1, 1000)]
     data: Annotated[str, BeforeValidator(str)] | None
@@ -86,9 +86,11 @@ class RunConfig(Section):
     chunk: Any
     compilation_cache: StrictBool
     noise: NoiseConfig
-    world: InstanceOf[cy.World]
-    assumed: InstanceOf[cy.World]
-    task: InstanceOf[cy.Task] | InstanceOf[cy.ControlTask]
+    environment: dict[str, Any]
+    sensor: dict[str, Any] | None
+    world: InstanceOf[cy.World] | None
+    assumed: Any  # a `World`, or the options in which the assumed environment differs
+    task: InstanceOf[cy.Task] | InstanceOf[cy.ControlTask] | None
     train: TrainConfig
     baselines: BaselinesConfig
     diagnosis: DiagnosisConfig
@@ -101,14 +103,25 @@ class RunConfig(Section):
             raise ArgumentError("", choices, "one choice or a list of at least one")
         return {str(name): body for name, body in choices.items()}
 
+    @field_validator("environment", "sensor")
+    @classmethod
+    def _validate_choice(cls, choices: dict[str, Any] | None) -> Any:
+        if choices is not None and len(choices) != 1:
+            raise ArgumentError("", list(choices), "one choice")
+        return choices
+
     @field_validator("world", "assumed", mode="before")
     @classmethod
-    def _parse_world(cls, values: Any, info: ValidationInfo) -> cy.World:
+    def _parse_world(cls, values: Any, info: ValidationInfo) -> Any:
+        if COURTYARD not in info.data.get("environment", ()):
+            return values
         return validate_world(cy.World(**values), str(info.field_name))
 
     @field_validator("task", mode="before")
     @classmethod
-    def _parse_task(cls, values: dict[str, Any]) -> cy.Task | cy.ControlTask:
+    def _parse_task(cls, values: dict[str, Any] | None) -> cy.Task | cy.ControlTask | None:
+        if values is None:
+            return None
         fields = {key: value for key, value in values.items() if key != "name"}
         fields["launcher"] = _build_record(cy.Launcher, values.get("launcher"), "task.launcher.")
         task_type: Any = cy.Task if "nudge_step" in fields else cy.ControlTask
@@ -122,10 +135,16 @@ class RunConfig(Section):
     @model_validator(mode="before")
     @classmethod
     def _validate_control_keys(cls, values: dict[str, Any]) -> dict[str, Any]:
-        is_control = "nudge_step" not in values["task"]
+        is_control = "nudge_step" not in (values["task"] or ())
+        if COURTYARD not in values["environment"]:
+            for key in ("world", "task", "sensor"):
+                if values[key] is not None:
+                    raise cy.InputError(f"{key} applies only to environment=courtyard.")
+            if values["noise"]["sigma"] != 0:
+                raise cy.InputError("noise applies only to environment=courtyard. Another one adds its own in observe.")
         for key in ("horizon", "mpc"):
             if is_control and values[key] is None:
-                raise cy.InputError(f"{key} must not be null in a control task.")
+                raise cy.InputError(f"{key} must not be null in a control task or an environment.")
             if not is_control and values[key] is not None:
                 raise cy.InputError(f"{key} applies only to a control task. Add task=maze or task=dock.")
         return values
@@ -134,7 +153,8 @@ class RunConfig(Section):
 def resolve_config(hydra_config: DictConfig) -> dict[str, Any]:
     """Returns the composed config as plain containers, with its interpolations resolved."""
     # Sections are checked first, because an interpolation into a malformed section fails with an obscure message.
-    _validate_sections(RunConfig, OmegaConf.to_container(hydra_config), "")
+    _validate_sections(RunConfig, unresolved := OmegaConf.to_container(hydra_config), "")
+    _validate_problem_sections(unresolved)
     values: Any = OmegaConf.to_container(hydra_config, resolve=True, throw_on_missing=True)
     for key, value in flatten_config(values).items():
         if value == "None":
@@ -155,10 +175,17 @@ def _validate_sections(section: type[Section], values: Any, prefix: str) -> None
     for name, field in section.model_fields.items():
         if inspect.isclass(field.annotation) and issubclass(field.annotation, Section):
             _validate_sections(field.annotation, values[name], f"{prefix}{name}.")
-        elif field.annotation is cy.World:
-            _validate_keys(values[name], inspect.signature(cy.World).parameters, f"{name}.")
-        elif name == "task" and not isinstance(values[name], dict):
-            raise ArgumentError(name, values[name], "the name of a task")
+
+
+def _validate_problem_sections(values: Any) -> None:
+    is_courtyard = isinstance(values["environment"], dict) and COURTYARD in values["environment"]
+    for name in ("environment", "assumed", *(("task", "sensor") if is_courtyard else ())):
+        if not isinstance(values[name], dict) and not (is_courtyard and name == "assumed"):
+            raise ArgumentError(
+                name, values[name], "a section of options" if name == "assumed" else f"the name of a {name}"
+            )
+    for name in ("world", "assumed") if is_courtyard else ():
+        _validate_keys(values[name], inspect.signature(cy.World).parameters, f"{name}.")
 
 
 def _validate_keys(values: Any, expected_keys: Collection[str], prefix: str) -> None:

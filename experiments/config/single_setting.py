@@ -6,8 +6,8 @@ from threading import Lock
 from hydra import compose, initialize_config_dir
 
 import courtyard as cy
+from courtyard.decision.roles import is_learner
 from experiments.config import CONFIG_DIRECTORY
-from experiments.config.grid import is_learner
 from experiments.config.plan import build_plan
 from experiments.config.schema import resolve_config
 

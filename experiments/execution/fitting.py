@@ -4,6 +4,7 @@ from typing import Any
 
 import courtyard as cy
 from courtyard.policies.baselines import NoActions
+from courtyard.training import learn
 from courtyard.training.learner import Report
 from experiments.execution.model_store import LossHistory, load_last_round, save_round
 from experiments.execution.run_directory import RunDirectory
@@ -30,15 +31,16 @@ def fit_learner(
     if spec.depends_on_agent:
         agent = plan.build_agent(spec.label, **trained, model=cy.simulator)  # each round replaces the model
         return _fit_in_rounds(spec, agent, run_directory, losses, report)
-    sigma = spec.sigma if plan.given_trials is None else None  # given trials carry their own
     trials = _collect_random_trials(spec, run_directory)
-    return cy.learn(spec.learner, trials, plan.config.assumed, plan.experiment.task, sigma, seed, report)
+    if plan.given_trials is not None:  # they carry their own σ
+        return cy.learn(spec.learner, trials, plan.assumed, plan.experiment, None, seed, report)
+    return learn.fit_learner(spec.learner, trials, plan.create_known(spec.sigma), seed, report)
 
 
 def _fit_in_rounds(
     spec: TrainingSpec, agent: cy.Agent, run_directory: RunDirectory, losses: LossHistory, report: Report
 ) -> cy.Trained:
-    last_round, saved_losses = load_last_round(run_directory, spec.title, spec.learner)
+    last_round, saved_losses = load_last_round(run_directory, spec.title, spec.learner, spec.plan.experiment)
     losses.append(saved_losses)
     if last_round is not None:
         print(f"Resuming {spec.title} after round {last_round.index + 1}.", flush=True)

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import courtyard as cy
-from experiments.config.grid import is_learner, revises_world
+from courtyard.decision.roles import is_learner
+from courtyard.protocols import Privileged
+from experiments.config.grid import revises_world
 from experiments.config.plan import RunPlan
 from experiments.config.records import Label
 
@@ -17,7 +19,9 @@ def list_given(plan: RunPlan, group: str, label: Label) -> Iterator[str]:
     estimator, model = components["estimator"], components["model"]
     if "states" in getattr(components[group], "needs", ()):
         yield "the true states of its trials"
-    if isinstance(estimator, cy.Privileged):
+    if "rewards" in getattr(components[group], "needs", ()) or (group == "planner" and model is None):
+        yield "the true rewards of its trials" + (", which are minus the miss" if plan.config.world else "")
+    if isinstance(estimator, Privileged):
         yield f"the true state when it acts (estimator={label.estimator})"
     elif not (is_learner(estimator) or label.estimator in _ESTIMATORS_WITHOUT_CONSTANTS or revises_world(model)):
         yield f"{_describe_constants(plan)} (in estimator={label.estimator})"
@@ -30,6 +34,8 @@ def _get_learner(component: Any) -> Any:
 
 
 def _describe_constants(plan: RunPlan) -> str:
+    if plan.config.world is None:
+        return f"the {'true' if plan.assumed is None else 'assumed'} environment"
     names = ("friction", "restitution", "wind")
     is_true = all(getattr(plan.config.assumed, name) == getattr(plan.config.world, name) for name in names)
     return f"the {'true' if is_true else 'assumed'} friction, restitution and wind"

@@ -10,7 +10,7 @@ from typing import Any
 import jax
 
 from experiments.config.keys import flatten_config
-from experiments.config.records import COMPONENT_GROUPS
+from experiments.config.records import COMPONENT_GROUPS, PROBLEM_GROUPS
 from experiments.execution.user_files import SOURCE_DIRECTORIES, UserFiles, compute_digest
 
 _KEYS_WITHOUT_EFFECT = ("wandb", "chunk", "compilation_cache")
@@ -32,7 +32,8 @@ def compute_identity(config_values: dict[str, Any]) -> dict[str, dict[str, Any]]
     settings = {key: value for key, value in config_values.items() if key not in _KEYS_WITHOUT_EFFECT}
     return {
         "settings": {group: list(config_values[group]) for group in COMPONENT_GROUPS}
-        | {key: value for key, value in flatten_config(settings).items() if not _is_builtin_target(key, value)},
+        | {key: value for key, value in flatten_config(settings).items() if not _is_builtin_target(key, value)}
+        | {group: next(iter(config_values[group] or [None])) for group in PROBLEM_GROUPS},
         "environment": describe_environment(),
         "code": {
             path.relative_to(directory.parent).as_posix(): compute_digest(path)

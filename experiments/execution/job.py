@@ -12,7 +12,7 @@ from experiments.config.command_line import COMMAND_VARIABLE
 from experiments.config.files import find_user_config_files
 from experiments.config.plan import RunPlan, build_plan
 from experiments.config.preflight import validate_plan
-from experiments.config.records import COMPONENT_GROUPS
+from experiments.config.records import NAMED_GROUPS
 from experiments.config.schema import resolve_config
 from experiments.execution.compilation_cache import configure_compilation_cache
 from experiments.execution.job_status import get_sweep_directory
@@ -38,9 +38,9 @@ def run_job(config: DictConfig, hydra: HydraConf) -> float:
             values = resolve_config(config)
             configure_compilation_cache(values["compilation_cache"] is not False)
             user_files = stack.enter_context(track_user_files(config_directories))
-            for body in (*values[group].values() for group in COMPONENT_GROUPS if isinstance(values[group], dict)):
+            for body in (*values[group].values() for group in NAMED_GROUPS if isinstance(values[group], dict)):
                 user_files.add_component(body)
-            user_files.add_component(values["train"]["data"])
+            user_files.add_component([values["train"]["data"], values["assumed"]])
             plan = build_plan(values, config_directories)
         validate_plan(plan)
         invocation = Invocation(os.environ.get(COMMAND_VARIABLE, ""), list(hydra.overrides.task), config_files)

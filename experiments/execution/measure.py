@@ -1,14 +1,13 @@
 """Train and evaluate a plan's agents, and measure the baselines and the diagnosis."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import courtyard as cy
 from courtyard.evaluation.diagnosis import get_larger_budget
 from experiments.config.plan import RunPlan
+from experiments.config.problem import describe_assumptions
 from experiments.config.records import Label
 from experiments.execution.resume import evaluate_resumably, read_saved_outcomes
 from experiments.execution.run_directory import RunDirectory
@@ -25,20 +24,21 @@ def measure_plan(plan: RunPlan, run_directory: RunDirectory, tracker: Tracker) -
     experiment = plan.experiment
     trainer = Trainer(plan, run_directory, tracker)
     grid = {label: cy.Setting(trainer.build_agent(label), label.sigma) for label in plan.labels}
-    is_control = isinstance(experiment.task, cy.ControlTask)
-    measure_baselines: Any = cy.evaluate_control_baselines if is_control else cy.trial_and_error
-    # A small run is mostly compiling, which releases the interpreter lock, so a second thread can work beside it.
-    pool = ThreadPoolExecutor(1)
-    pool.submit(import_module, "experiments.reporting.report")
-    baselines = pool.submit(measure_baselines, plan.limit_launches(plan.config.baselines.launches))
-
     report_progress = partial(tracker.log_progress, "evaluation")
     accumulator = evaluate_resumably(list(grid.values()), experiment, run_directory, report_progress)
     outcomes = read_saved_outcomes(run_directory, experiment.launches)
     write_outcomes(run_directory.path / OUTCOMES_FILE, plan.labels, experiment.budgets[-1], outcomes)
-    diagnosis = pool.submit(_diagnose_grid, plan, grid)  # after the evaluation, or their memory would add up
-    pool.shutdown(wait=False)
-    return Measurements(grid, experiment, accumulator, baselines.result(), diagnosis, list(trainer.records.values()))
+    measure_baselines: Any = (
+        cy.trial_and_error if experiment.evaluator.shares_budgets else cy.evaluate_control_baselines
+    )
+    baselines, diagnosis = (
+        measure_baselines(plan.limit_launches(plan.config.baselines.launches)),
+        _diagnose_grid(plan, grid),
+    )
+    assumptions = list(describe_assumptions(plan.config, plan.values))
+    return Measurements(
+        grid, experiment, accumulator, baselines, diagnosis, list(trainer.records.values()), assumptions
+    )
 
 
 def _diagnose_grid(plan: RunPlan, grid: dict[Label, cy.Setting]) -> tuple[Sequence[Label], Any, int] | None:

@@ -13,6 +13,8 @@ import numpy as np
 
 import courtyard as cy
 from courtyard._internal.files import read_arrays, write_arrays
+from courtyard.collection.rounds import Round
+from courtyard.training.trial_files import read_trials
 from experiments.execution.run_directory import RunDirectory
 from experiments.execution.run_record import PROGRESS_DIRECTORY
 
@@ -45,32 +47,35 @@ def save_trained(
     cy.save_checkpoint(run_directory.path / "models" / f"{title}.npz", trained, settings)
 
 
-def load_trained(run_directory: RunDirectory, title: str, learner: Any) -> tuple[cy.Trained, LossCurves] | None:
+def load_trained(
+    run_directory: RunDirectory, title: str, learner: Any, experiment: cy.Experiment
+) -> tuple[cy.Trained, LossCurves] | None:
     """Returns a finished training, or None if a file of it is missing or damaged."""
     with suppress(cy.InputError):
         losses = read_arrays(run_directory.path / "losses" / f"{title}.npz", "the losses")
-        return cy.load_checkpoint(run_directory.path / "models" / f"{title}.npz").model(learner), losses
+        return cy.load_checkpoint(run_directory.path / "models" / f"{title}.npz").model(learner, experiment), losses
     return None
 
 
-def save_round(run_directory: RunDirectory, title: str, finished: cy.Round, losses: LossCurves) -> None:
+def save_round(run_directory: RunDirectory, title: str, finished: Round, losses: LossCurves) -> None:
     """Saves a finished round."""
     directory = _get_rounds_directory(run_directory, title) / str(finished.index)
     run_directory.record_user_files()
-    arrays = {name: values for name, values in finished.trials._asdict().items() if values is not None}
-    write_arrays(directory / "trials.npz", arrays)
+    cy.save_trials(directory / "trials.npz", finished.trials)
     write_arrays(directory / "losses.npz", losses)
     cy.save_checkpoint(directory / "model.npz", finished.model)
 
 
-def load_last_round(run_directory: RunDirectory, title: str, learner: Any) -> tuple[cy.Round | None, LossCurves]:
+def load_last_round(
+    run_directory: RunDirectory, title: str, learner: Any, experiment: cy.Experiment
+) -> tuple[Round | None, LossCurves]:
     """Returns the last round whose files are intact, if any, and the losses up to it."""
     checkpoints = _get_rounds_directory(run_directory, title).glob("*/model.npz")
     for path in sorted(checkpoints, key=lambda path: int(path.parent.name), reverse=True):
         with suppress(cy.InputError):
-            trials = cy.Trials(**read_arrays(path.with_name("trials.npz"), "the trials"))
+            trials = read_trials(path.with_name("trials.npz"), experiment.create_problem())
             losses = read_arrays(path.with_name("losses.npz"), "the losses")
-            return cy.Round(int(path.parent.name), trials, cy.load_checkpoint(path).model(learner)), losses
+            return Round(int(path.parent.name), trials, cy.load_checkpoint(path).model(learner, experiment)), losses
     return None, {}
 
 

@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 import courtyard as cy
-from courtyard import Accumulator, evaluate_chunks
+from courtyard import evaluate_chunks
 from courtyard._internal.files import read_arrays, write_arrays
+from courtyard.evaluation.accumulator import Accumulator
 from experiments.execution.run_directory import RunDirectory
 from experiments.execution.run_record import PROGRESS_DIRECTORY
 from experiments.execution.terminal import show_progress

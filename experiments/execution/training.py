@@ -3,7 +3,7 @@
 from typing import Any
 
 import courtyard as cy
-from experiments.config.grid import is_learner
+from courtyard.decision.roles import is_learner
 from experiments.config.plan import RunPlan
 from experiments.config.records import Label, TrainingRecord
 from experiments.config.saved import SavedComponent
@@ -17,6 +17,7 @@ from experiments.execution.training_spec import TrainingSpec
 from experiments.reporting.tracker import Tracker
 
 HELD_OUT_TRIAL_COUNT = 500
+HELD_OUT_NUMBER_COUNT = 8_000_000  # long episodes and large states get fewer trials
 
 
 class Trainer:
@@ -40,17 +41,16 @@ class Trainer:
             if isinstance(component, SavedComponent):
                 title = "saved" if group == "model" else f"{group}-saved"
                 if title not in self._trained:
-                    record = TrainingRecord(title, group, "saved", component.trials, component.train_seed, {}, None, ())
+                    record = TrainingRecord(title, group, "saved", component.trials, component.train_seed, {}, {}, ())
                     differences = list_differences(self._plan, group)
                     self._run_directory.record_training_differences(group, differences)
                     self._register(record._replace(differences=differences), component.trained, label.sigma)
             elif is_learner(component):
                 spec = TrainingSpec(self._plan, label, group)
                 if (title := spec.title) not in self._trained:
-                    result, losses = load_trained(self._run_directory, title, component) or self._train(spec, trained)
-                    record = TrainingRecord(
-                        title, group, spec.name, spec.trial_count, label.train_seed, losses, None, ()
-                    )
+                    stored = load_trained(self._run_directory, title, component, self._plan.experiment)
+                    result, losses = stored or self._train(spec, trained)
+                    record = TrainingRecord(title, group, spec.name, spec.trial_count, label.train_seed, losses, {}, ())
                     self._register(record, result, spec.sigma)
             else:
                 continue
@@ -75,9 +75,17 @@ class Trainer:
 
     def _register(self, record: TrainingRecord, trained: cy.Trained, sigma: float) -> None:
         """Keeps a learned component and its record, with its quality on held-out trials if it is a model."""
-        if record.group == "model":
-            experiment = self._plan.experiment
-            trials = cy.collect_trials(HELD_OUT_TRIAL_COUNT, experiment, sigma, seed=record.train_seed, held_out=True)
-            known = cy.Known(self._plan.config.assumed, experiment.task, sigma)
-            record = record._replace(metrics=cy.measure_model(trained, trials, known))
+        for distribution, max_nudge in self._list_distributions().items() if record.group == "model" else ():
+            experiment, known = self._plan.experiment, self._plan.create_known(sigma)
+            count = min(
+                HELD_OUT_TRIAL_COUNT, max(8, HELD_OUT_NUMBER_COUNT // (known.max_steps * known.state_layout.size))
+            )
+            trials = cy.collect_trials(count, experiment, sigma, max_nudge, record.train_seed, held_out=True)
+            if (metrics := cy.measure_model(trained, trials, known)) is not None:
+                record.metrics[distribution] = metrics
         self._trained[record.title], self.records[record.title] = trained, record
+
+    def _list_distributions(self) -> dict[str, float | None]:
+        """Returns the limit on random actions in each distribution of held-out trials; None is the task's own."""
+        max_nudge, limit = self._plan.config.train.max_nudge, self._plan.create_known().action_space.radius
+        return {"test": None} | ({} if max_nudge in (None, limit) else {"training": max_nudge})

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from courtyard.decision.roles import is_learner
 from experiments.config.components import get_options
-from experiments.config.grid import is_learner
 from experiments.config.plan import RunPlan
 from experiments.config.records import Label
 from experiments.config.saved_conditions import describe_conditions

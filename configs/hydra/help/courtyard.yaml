@@ -14,6 +14,7 @@ template: |
   courtyard estimator=true_state model=ending_net 'train.trials=[30,100,300]'
   courtyard task=maze agent=mpc                  replan at every step, around a wall of posts
   courtyard agent=latent 'train.seed=[0,1,2]'    learn a model from raw readings, three times
+  courtyard environment=pendulum agent=pets      the same agents, in another environment
   courtyard -m world.friction=0.2,0.35,0.5       one run each, then one table and figure
   courtyard launches=1000000 hydra.run.dir=big   repeat the command to resume it
 

@@ -1,0 +1,3 @@
+# The estimator of agent=pets in a control task.
+defaults:
+  - /estimator/true_state@_here_

@@ -1,0 +1,3 @@
+# Outside the courtyard, the reward does not follow from a state, so it is learned too.
+ensemble:
+  needs: [states, rewards]

@@ -1,0 +1,3 @@
+# The model of agent=imagination in a control task.
+defaults:
+  - /model/latent@_here_

@@ -1,0 +1,3 @@
+# The score of agent=pets in an environment other than the courtyard.
+defaults:
+  - /score/return@_here_
