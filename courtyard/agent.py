@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 
-from courtyard.models.simulator import simulator
 from courtyard.decision import roles
 from courtyard.decision.controller import PolicyController, Scorer
 from courtyard.decision.mpc import MPC
@@ -14,6 +13,7 @@ from courtyard.decision.observer import HistoryObserver, Observer
 from courtyard.decision.world_model import WorldModel, revise_known
 from courtyard.errors import ArgumentError, InputError
 from courtyard.estimators.particle_filter import ParticleFilter
+from courtyard.models.simulator import simulator
 from courtyard.planners.shooting import shooting
 from courtyard.protocols import Planner, Problem
 from courtyard.scores.returns import Return

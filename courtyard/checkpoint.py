@@ -48,6 +48,7 @@ class Checkpoint(NamedTuple):
         settings: What was passed to `save_checkpoint`.
         template_inputs: What rebuilds the structure of other parameters.
         constants: The numbers and strings in that structure, by path.
+        belief_size: The size of the flattened beliefs that a policy was trained on.
     """
 
     params: Params
@@ -57,6 +58,7 @@ class Checkpoint(NamedTuple):
     settings: dict[str, Any]
     template_inputs: TemplateInputs | None = None
     constants: dict[str, Any] | None = None
+    belief_size: int | None = None
 
     def model(self, learner: Any, experiment: BaseExperiment | None = None) -> Trained:
         """Return the trained component.
@@ -74,7 +76,7 @@ class Checkpoint(NamedTuple):
             inputs = TemplateInputs(_restore_example(inputs.example, experiment), inputs.known)
             template = learner.build_template(inputs.example, inputs.known, jax.random.key(0))
             params = fill_template(template, params, self.constants or {})
-        return Trained(params, learner, self.horizon, inputs)
+        return Trained(params, learner, self.horizon, inputs, self.belief_size)
 
 
 def save_checkpoint(path: Path | str, model: Trained, settings: dict[str, Any] | None = None) -> None:
@@ -99,6 +101,7 @@ def save_checkpoint(path: Path | str, model: Trained, settings: dict[str, Any] |
         "learner": type(model.learner).__name__,
         "options": _get_options(model.learner),
         "horizon": model.horizon,
+        "belief_size": model.belief_size,
         "settings": settings or {},
         "params": jax.tree.unflatten(structure, list(arrays)),
         "dtypes": dtypes,
@@ -128,19 +131,16 @@ def _decode_checkpoint(header: dict[str, Any], arrays: dict[str, Any]) -> Checkp
     tree = jax.tree.map(lambda name: decode_array(arrays[name], header.get("dtypes", {}).get(name)), header["params"])
     description = int(header["horizon"]), header["learner"], dict(header["options"]), dict(header["settings"])
     if (template := header.get("template")) is None:
-        return Checkpoint(tree, *description)
+        return Checkpoint(tree, *description, belief_size=header.get("belief_size"))
     inputs = TemplateInputs(tree["example"], _decode_known(template["known"]))
-    return Checkpoint(tree["arrays"], *description, inputs, template["constants"])
+    belief_size = len(inputs.example["belief"]) if "belief" in inputs.example else None
+    return Checkpoint(tree["arrays"], *description, inputs, template["constants"], belief_size)
 
 
 def _encode_example(example: dict[str, Any]) -> dict[str, Any]:
     """Return the trials with each pytree that JSON cannot keep as its leaves, under a marked name."""
-    return {
-        **(
-            {name: tree} if is_plain(tree) else {f"{name}_leaves": jax.tree.leaves(tree)}
-            for name, tree in example.items()
-        )
-    }
+    plain = {name: tree for name, tree in example.items() if is_plain(tree)}
+    return plain | {f"{name}_leaves": jax.tree.leaves(tree) for name, tree in example.items() if name not in plain}
 
 
 def _restore_example(example: dict[str, Any], experiment: BaseExperiment | None) -> dict[str, Any]:
@@ -150,7 +150,7 @@ def _restore_example(example: dict[str, Any], experiment: BaseExperiment | None)
         if (leaves := restored.pop(f"{name}_leaves", None)) is not None:
             if experiment is None:
                 raise InputError(f"The checkpoint cannot name the class of its {name}. Pass the experiment to .model.")
-            structure = jax.tree.structure(getattr(describe_trials(experiment.create_problem(), 1), name))
+            structure: Any = jax.tree.structure(getattr(describe_trials(experiment.create_problem(), 1), name))
             if structure.num_leaves != len(leaves):
                 raise InputError(f"The checkpoint was trained on other {name} than this environment's, {structure}.")
             restored[name] = structure.unflatten(leaves)
@@ -174,10 +174,8 @@ def _encode_known(known: Problem) -> dict[str, Any]:
 def _decode_known(stored: dict[str, Any]) -> Problem:
     if "environment" in stored:
         space = (Disc if "radius" in stored["action_space"] else Box)(**stored["action_space"])
-        layouts = [Layout.from_tree(None)] * 2  # the example has the shapes
-        return AdaptedProblem(
-            None, space, stored["environment"], Schedule(stored["max_steps"]), *layouts
-        ).withhold_constants()  # type: ignore[arg-type]
+        layout, schedule = Layout.from_tree(None), Schedule(stored["max_steps"])  # the example has the shapes
+        return AdaptedProblem(None, space, stored["environment"], schedule, layout, layout).withhold_constants()
     options = stored["task"] | {"launcher": Launcher(**stored["task"]["launcher"])}
     task = Task(**options) if "nudge_step" in options else ControlTask(**options)
     return create_courtyard(validate_world(World(**stored["world"])), task, stored["sigma"]).withhold_constants()

@@ -107,7 +107,8 @@ def _create_jitted(function: Callable[..., Any], platform: str | None) -> Any:
         return function(*static.tree.unflatten(next(remaining) if leaf is None else leaf for leaf in static.leaves))
 
     del combine_and_call.__wrapped__  # JAX would read the wrapped signature
-    return jax.jit(combine_and_call, static_argnums=0, compiler_options=platform and get_tuning().compiler_options)
+    options = get_tuning().compiler_options if platform else None
+    return jax.jit(combine_and_call, static_argnums=0, compiler_options=options)
 
 
 def _partition(arguments: Any) -> tuple[_StaticArguments, list[Any]]:

@@ -1,4 +1,4 @@
-"""The courtyard for an outside agent: a pure `reset` and `step` with a sparse reward, for use under `jit`, `vmap` and `scan`."""
+"""The courtyard for an outside agent: a pure `reset` and `step` with a sparse reward, for `jit`, `vmap` and `scan`."""
 
 from typing import NamedTuple
 
@@ -81,7 +81,7 @@ class Environment(eqx.Module):
             The state, and the observation: all readings up to the nudge, or one reading in a control task. The
             position of a hidden ball is zero.
         """
-        words = jnp.resize(jax.random.key_data(key)[-2:], 2)  # some types of key have one word
+        words = jnp.resize(jax.random.key_data(key)[-2:], (2,))  # some types of key have one word
         return self.start_launch(SeededDraws(words, np.uint32(Purpose.TRAINING)), jnp.array(0))
 
     def start_launch(self, draws: Draws, index: Array) -> tuple[EnvironmentState, Readings]:

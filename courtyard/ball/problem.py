@@ -32,7 +32,7 @@ from courtyard.protocols.checks import require_arrays
 from courtyard.protocols.problem import Transition, Withheld
 from courtyard.training.trials import Trials
 
-POSITION_LAYOUT = Layout.from_tree(Readings(np.zeros(2, np.float32), np.zeros((), bool)))  # type: ignore[arg-type]
+POSITION_LAYOUT = Layout.from_tree(Readings._make((np.zeros(2, np.float32), np.zeros((), bool))))
 
 
 class Courtyard(Problem):
@@ -53,21 +53,21 @@ class Courtyard(Problem):
     reading_layout: Layout = eqx.field(default=POSITION_LAYOUT, static=True)
     has_likelihood: bool = eqx.field(default=True, static=True)
 
-    has_success: ClassVar[bool] = True  # type: ignore[misc]
+    has_success: ClassVar[bool] = True
     has_positions: ClassVar[bool] = True
 
     @property
-    def action_space(self) -> Disc:  # type: ignore[override]
+    def action_space(self) -> Disc:
         """Impulses in m/s."""
         return Disc(self.task.max_action)
 
     @property
-    def schedule(self) -> Schedule:  # type: ignore[override]
+    def schedule(self) -> Schedule:
         """The task's."""
         return self.task.schedule
 
     @property
-    def state_layout(self) -> Layout:  # type: ignore[override]
+    def state_layout(self) -> Layout:
         """Four floats."""
         return Layout.from_tree(np.zeros(4, jnp.result_type(float)))
 
@@ -82,7 +82,7 @@ class Courtyard(Problem):
         return str(self.reading_layout) == _POSITION_SHAPES
 
     @property
-    def noise_variance(self) -> float | None:  # type: ignore[override]
+    def noise_variance(self) -> float | None:
         """0.08 m² for readings of the position."""
         return 0.08 if self.reads_positions else None
 
@@ -190,9 +190,9 @@ class Courtyard(Problem):
         """Return the speed in m/s just after `action`."""
         return jnp.linalg.norm(state[2:] + action)
 
-    def validate_speed(self, speed: float) -> None:
+    def validate_speed(self, speed: Scalar) -> None:
         """Refuse a speed at which a contact can be missed."""
-        require_speed(speed, self.world, "In an episode, the ball reached")
+        require_speed(float(speed), self.world, "In an episode, the ball reached")
 
     def encode_readings(self, readings: Tree) -> Tree:
         """Keep only the positions of `Readings`, which are NaN where the ball was hidden."""

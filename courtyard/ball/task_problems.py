@@ -49,7 +49,7 @@ class TaskProblem(Courtyard):
     """The courtyard, with its own forms of the general methods."""
 
     @property
-    def default_estimator(self) -> Any:  # type: ignore[override]
+    def default_estimator(self) -> Any:
         """The Kalman filter, if it can read the sensor."""
         return kalman if self.reads_positions else None
 

@@ -1,6 +1,5 @@
 """Real trials, on launches that no evaluation uses."""
 
-from dataclasses import replace
 from typing import Any
 
 import jax
@@ -54,7 +53,7 @@ def collect_trials(
     [actor] = bind_settings([Setting(agent or Agent(true_state, None, NoActions()), sigma)], experiment)
     count, purpose = validate_trial_count(count, actor.problem), Purpose.HELD_OUT if held_out else Purpose.TRAINING
     draws = create_draws(validate_integer("seed", seed, 0, MAX_SEED), purpose)
-    evaluator = replace(experiment, launches=count, k=experiment.budgets[-1] if agent else 1, chunk=None).evaluator  # type: ignore[call-arg]
+    evaluator = experiment.resize(launches=count, k=experiment.budgets[-1] if agent else 1, chunk=None).evaluator
     chunk_size = evaluator.get_chunk_size([actor])
     controller = evaluator.create_controller(actor, chunk_size)
     if agent is None:

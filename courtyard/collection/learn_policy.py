@@ -59,7 +59,8 @@ def learn_policy(
     """
     trial_count = validate_integer("trial_count", trial_count, 1, MAX_TRIALS)
     seed = validate_integer("seed", seed, 0, MAX_SEED)
-    example = {"belief": np.zeros(validate_policy_learner(learner, agent, experiment))}
+    belief_size = validate_policy_learner(learner, agent, experiment)
+    example = {"belief": np.zeros(belief_size)}
     [bound] = bind_settings([Setting(replace(agent, planner=NoActions()), sigma)], experiment)
     init_key, start_key, fit_key = jax.random.split(jax.random.key(np.uint32(seed)), 3)
     episodes: RealEpisodes | ImaginedEpisodes
@@ -77,7 +78,8 @@ def learn_policy(
         episodes = RealEpisodes(learner, bound.observer, bound.problem, bound.known, draws, trial_count)
     known = bound.known.withhold_constants()
     params = run_fit(learner, learner.build_template(example, known, init_key), episodes, known, fit_key, report)
-    return Trained(params, learner, get_horizon(known), None if is_plain(params) else TemplateInputs(example, known))
+    template_inputs = None if is_plain(params) else TemplateInputs(example, known)
+    return Trained(params, learner, get_horizon(known), template_inputs, belief_size)
 
 
 def validate_policy_learner(learner: PolicyLearner, agent: Agent, experiment: BaseExperiment) -> int:

@@ -1,7 +1,7 @@
 """From a belief to an action: the one form in which the core drives policies, planners and scores."""
 
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -33,6 +33,14 @@ class Controller(eqx.Module):
     @abstractmethod
     def decide(self, carry: Tree, belief: Belief, known: Problem, key: Key) -> tuple[Tree, Choice]:
         """Return the next carry and the choice."""
+
+    def with_budget(self, k: int) -> Self:
+        """Return this controller with `k` evaluations of the cost per decision. A policy needs none."""
+        return self
+
+    def count_decision_steps(self, belief: Belief, known: Problem) -> int:
+        """Return the model steps of one decision."""
+        return 0
 
 
 class PolicyController(Controller):

@@ -1,6 +1,7 @@
 """Model-predictive control: search over sequences of actions, and apply the first action of the best."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import equinox as eqx
 import jax
@@ -95,7 +96,11 @@ class MPCController(Controller):
         plan = known.action_space.from_isotropic(best)
         return best, Choice(plan, plan[0], jnp.isnan(trace.costs).any())
 
-    def count_model_steps(self, belief: Belief, known: Problem) -> int:
+    def with_budget(self, k: int) -> Self:
+        """Return this controller with `k` plans per decision."""
+        return replace(self, k=k)
+
+    def count_decision_steps(self, belief: Belief, known: Problem) -> int:
         """Return the model steps of one decision."""
         states = _repeat_for_noise(self.scorer, self.scorer.select_states(belief), known)
         return self.k * count_rows(states) * self.model.rollout_count * self.options.horizon * known.schedule.interval

@@ -43,9 +43,10 @@ def resolve_estimator(component: Any, has_free_layout: bool = False) -> Observer
 
 def resolve_model(component: Any) -> WorldModel:
     """Return a model with its capabilities."""
+    methods: dict[str, Any] = {method: hasattr(component, method) for method in _MODEL_METHODS}
     capabilities = Capabilities(
-        *(hasattr(component, method) for method in _MODEL_METHODS),
-        has_ending=getattr(component, "has_ending", _accepts_arguments(component, 4)),  # type: ignore[misc]
+        **methods,
+        has_ending=getattr(component, "has_ending", _accepts_arguments(component, 4)),
         follows_impulse=getattr(component, "follows_impulse", False),
         is_latent=_is_latent(component),
         ensemble_size=getattr(component, "ensemble_size", None),
@@ -54,6 +55,8 @@ def resolve_model(component: Any) -> WorldModel:
     )
     model = WorldModel(component, capabilities)
     if not (model.is_one_step or capabilities.has_ending):
+        if hasattr(component, "select_action") or hasattr(component, "init_carry"):
+            raise InputError("The agent's model is a policy. Pass it as the planner.")
         raise ArgumentError("model", component, "a function of (state, nudge, known, key), or have sample_next")
     if model.is_one_step and capabilities.ensemble_size:
         validate_members(component, capabilities.ensemble_size, type(component).__name__)
@@ -87,6 +90,11 @@ def validate_support(component: Any, known: Problem) -> None:
 
 def validate_members(members: Any, ensemble_size: int, source: str) -> None:
     """Raise `InputError` unless every array of `members` is a scalar or has one row per member."""
+    if not any(eqx.is_array(leaf) and leaf.ndim for leaf in jax.tree.leaves(members)):
+        raise InputError(
+            f"{source} has ensemble_size={ensemble_size}, but no array with a first axis of members. It must be a "
+            "pytree of such arrays, for example an equinox.Module."
+        )
     for path, leaf in jax.tree.leaves_with_path(members):
         try:
             if eqx.is_array(leaf) and leaf.ndim:

@@ -90,9 +90,10 @@ class WorldModel(eqx.Module):
             reward = self.component.predict_reward(state, action, next_state, known)
         if self.has.predict_termination:
             terminated = self.component.predict_termination(next_state, known)
-        if (reward is None or terminated is None) and (position := self.get_position(state, known)) is not None:
+        position, next_position = self.get_position(state, known), self.get_position(next_state, known)
+        if (reward is None or terminated is None) and position is not None and next_position is not None:
             physical_state = next_state if self.is_physical(state, known) else None
-            inferred = known.infer_outcome(position, self.get_position(next_state, known), physical_state)
+            inferred = known.infer_outcome(position, next_position, physical_state)
             reward, terminated = _replace_none(reward, inferred[0]), _replace_none(terminated, inferred[1])
         reward = None if reward is None else require_shape("reward model", reward, ())
         return next_state, reward, require_shape("reward model", _replace_none(terminated, 0.0), ())

@@ -152,7 +152,7 @@ def get_objective(outcomes: np.ndarray) -> np.ndarray:
     return outcomes["success" if "success" in (outcomes.dtype.names or ()) else "return"]
 
 
-def create_outcomes(launch_count: int, columns: Mapping[str, np.ndarray | None]) -> np.ndarray:
+def create_outcomes(launch_count: int, columns: Mapping[str, Any]) -> np.ndarray:
     """Return a structured array with one row per launch. A column that is None holds NaN."""
     floats = np.result_type(*(values for values in columns.values() if values is not None and values.dtype.kind == "f"))
     outcomes = np.empty(

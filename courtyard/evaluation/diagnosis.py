@@ -82,7 +82,7 @@ def plan_diagnosis(
         InputError: If a remedy needs too much memory.
     """
     larger_budget = get_larger_budget(experiment, search_factor)
-    experiment = replace(experiment, k=experiment.budgets[-1:])
+    experiment = experiment.resize(k=experiment.budgets[-1:])
     evaluator, bound = experiment.evaluator, bind_settings(settings, experiment)
     remedies = [_use_true_state, _use_true_world, *([] if evaluator.shares_budgets else [_double_horizon])]
     remedied = [
@@ -92,7 +92,10 @@ def plan_diagnosis(
     ]
     # The same chunk size lets the larger search reuse the other compiled stages, while its memory allows.
     chunk = evaluator.get_chunk_size(bound) if evaluator.shares_budgets else None
-    runs: Any = [([*settings, *remedied], experiment), (settings, replace(experiment, k=[larger_budget], chunk=chunk))]  # type: ignore[call-arg]
+    runs: list[tuple[Sequence[Setting], BaseExperiment]] = [
+        ([*settings, *remedied], experiment),
+        (settings, experiment.resize(k=[larger_budget], chunk=chunk)),
+    ]
     for run_settings, run_experiment in runs:
         try:
             run_experiment.evaluator.get_chunk_size(bind_settings(run_settings, run_experiment))

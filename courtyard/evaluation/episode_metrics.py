@@ -12,7 +12,6 @@ from courtyard._internal.trees import is_finite
 from courtyard.agent import BoundAgent
 from courtyard.decision.controller import Controller
 from courtyard.decision.episode import Decision, draw_start, run_episode
-from courtyard.decision.mpc import MPCController
 from courtyard.evaluation.accumulator import Sum
 from courtyard.evaluation.belief_metrics import measure_belief
 from courtyard.evaluation.replay import Path, PlanRecord, Replay, replay_plans
@@ -39,8 +38,7 @@ def measure_episodes(agent: BoundAgent, controller: Controller, draws: Draws, in
 
     def record(decision: Decision) -> tuple[Any, ...]:
         errors = measure_belief(agent.observer, decision.belief, decision.state, problem)
-        is_planned = isinstance(controller, MPCController)
-        model_steps = controller.count_model_steps(decision.belief, agent.known) if is_planned else 0  # type: ignore[attr-defined]
+        model_steps = controller.count_decision_steps(decision.belief, agent.known)
         return PlanRecord.from_decision(decision), errors, jnp.array(model_steps, float), decision.choice.has_nan_cost
 
     def measure(index: Array) -> EpisodeMetrics:

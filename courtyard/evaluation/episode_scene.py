@@ -68,10 +68,10 @@ def play_episode(agent: Agent, experiment: BaseExperiment, sigma: float = 0.1, l
     result = jax.device_get(_record_episode(bound, controller, experiment.draws, index))
     by_step, states, step_count, success, fault = decode_nan(result)
     validate_faults(fault[None], problem)
-    readings, actions, beliefs, plans, replays, rewards = get_rows(by_step, slice(step_count))
+    readings, actions, (means, samples), plans, replays, rewards = get_rows(by_step, slice(step_count))
     states, success = get_rows(states, slice(step_count + 1)), None if success is None else bool(success)
     return EpisodeScene(
-        problem.world, problem.task, states, readings, actions, *beliefs, plans, replays, success, rewards
+        problem.world, problem.task, states, readings, actions, means, samples, plans, replays, success, rewards
     )
 
 

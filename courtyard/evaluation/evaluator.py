@@ -1,7 +1,7 @@
-"""How a chunk of episodes is sized, run and summed. Each budget is a separate run, since a choice changes all later states."""
+"""How a chunk of episodes is sized, run and summed. Each budget is a run, as a choice changes all later states."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import jax
@@ -88,9 +88,9 @@ class Evaluator:
         if max_action is not None and not isinstance(problem.action_space, Disc):
             raise ArgumentError("max_nudge", max_action, "None (null) where the action space is a Box")
         space = problem.action_space if max_action is None else Disc(max_action)
-        return problem, RecurrentController(PersistentRandomActions(space)) if persists else PolicyController(
-            RandomActions(space)
-        )
+        if persists:
+            return problem, RecurrentController(PersistentRandomActions(space))
+        return problem, PolicyController(RandomActions(space))
 
     def draw_chunk(self, indices: Any) -> Any:
         """Return what all settings share of the episodes numbered `indices`."""
@@ -99,8 +99,7 @@ class Evaluator:
     def dispatch(self, chunk: Any, agent: BoundAgent, launch_count: int) -> Any:
         """Start the episodes at each budget, and return the device arrays that `summarise` needs."""
         controller, draws = self.create_controller(agent, len(chunk)), self.experiment.draws
-        controllers = (controller if agent.policy else replace(controller, k=k) for k in self.experiment.budgets)  # type: ignore[call-arg]
-        return [jit(measure_episodes)(agent, controller, draws, chunk) for controller in controllers]
+        return [jit(measure_episodes)(agent, controller.with_budget(k), draws, chunk) for k in self.experiment.budgets]
 
     def summarise(self, agent: BoundAgent, fetched: Any, launch_count: int) -> SettingResult:
         """Turn the fetched result of `dispatch` into totals and outcomes."""

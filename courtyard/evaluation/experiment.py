@@ -3,7 +3,8 @@
 import functools
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
 import equinox as eqx
 
@@ -19,13 +20,22 @@ class BaseExperiment(eqx.Module):
     launches: int = eqx.field(default=60, static=True)
     k: int | Sequence[int] = eqx.field(default=512, static=True)
     seed: Seed = eqx.field(default="lesson", static=True)
-    chunk: eqx.AbstractVar[int | None]
+
+    if TYPE_CHECKING:  # the subclass defines the field, which follows its own
+
+        @property
+        def chunk(self) -> int | None:
+            """The most launches per compiled call."""
 
     def __post_init__(self) -> None:
         budgets = validate_budgets(self.k)
         self.launches = validate_integer("launches", self.launches, 1, MAX_LAUNCHES)
         self.k = budgets if is_list(self.k) else budgets[-1]
         self.seed = validate_seed(self.seed)
+
+    def resize(self, **sizes: Any) -> Self:
+        """Return this experiment with other values of `launches`, `k` or `chunk`."""
+        return replace(self, **sizes)
 
     @abstractmethod
     def create_problem(self, sigma: Scalar = 0.1) -> Problem:

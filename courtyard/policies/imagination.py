@@ -28,8 +28,8 @@ RELATIVE_RIDGE = 0.003  # of the whitening, as a share of the beliefs' total var
 class Imagination(PolicyLearner):
     """Maximises the imagined return by backpropagation. It searches nothing when it acts.
 
-    The return can have several local maxima, such as direct and bank shots. Several actors therefore train side by side, each from a random
-    constant action, and the one with the best imagined reward is kept.
+    The return can have several local maxima, such as direct and bank shots. Several actors therefore train side by
+    side, each from a random constant action, and the one with the best imagined reward is kept.
 
     Attributes:
         restarts: The number of actors.

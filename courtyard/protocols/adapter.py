@@ -31,14 +31,17 @@ class AdaptedProblem(Problem):
     has_success: bool = eqx.field(default=False, static=True)
     has_likelihood: bool = eqx.field(default=False, static=True)
     can_render: bool = eqx.field(default=False, static=True)
-    sigma: ClassVar[float] = 0.0  # type: ignore[misc]
+    sigma: ClassVar[float] = 0.0
 
     @property
     def environment(self) -> Any:
         """The `POMDP`."""
         return self.world
 
-    task = environment  # type: ignore[assignment]
+    @property
+    def task(self) -> Any:
+        """The `POMDP`."""
+        return self.world
 
     def reset(self, key: Key) -> Tree:
         """Return the first state."""
@@ -104,9 +107,9 @@ def adapt_environment(environment: Any, argument: str = "environment") -> Adapte
     if not isinstance(space := environment.action_space, ActionSpace):
         raise ArgumentError(f"{name}.action_space", space, "a courtyard.Box or a courtyard.Disc")
     schedule = Schedule(validate_integer(f"{name}.max_steps", environment.max_steps, 1, MAX_STEPS))
-    layouts = map(Layout.from_tree, trace_shapes(_start_episode, environment))
+    state_layout, reading_layout = map(Layout.from_tree, trace_shapes(_start_episode, environment))
     options = (hasattr(environment, method) for method in ("is_success", "log_likelihood", "render"))
-    problem = AdaptedProblem(environment, space, name, schedule, *layouts, *options)  # type: ignore[arg-type]
+    problem = AdaptedProblem(environment, space, name, schedule, state_layout, reading_layout, *options)
     trace_shapes(_call_methods, problem)
     return problem
 
@@ -122,9 +125,11 @@ def call_checked(source: str, method: Callable[..., Any], *arguments: Any) -> An
     """Call a user's method. If JAX rejects its arguments or its use of them, name the method and their shapes."""
     try:
         return method(*arguments)
-    except (TypeError, IndexError, jax.errors.JAXTypeError) as error:
+    except InputError:
+        raise
+    except (TypeError, ValueError, LookupError, AttributeError) as error:
         shapes = ", ".join(describe_value(argument) for argument in arguments if not isinstance(argument, Problem))
-        reason = str(error).partition("\n")[0]
+        reason = f"{type(error).__name__}: {error}".partition("\n")[0]
         raise InputError(f"{source} cannot be traced with arguments of {shapes}: {reason}") from error
 
 

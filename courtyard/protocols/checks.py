@@ -49,7 +49,7 @@ def require_layout(kind: str, value: Any, layout: Layout) -> Tree:
     """Return `value` with the dtypes of `layout`, if it has its structure and shapes."""
     if not layout.matches(value):
         raise create_contract_error(kind, f"{describe_value(value)}, not {layout}")
-    return layout.structure.unflatten(map(jnp.asarray, jax.tree.leaves(value), layout.dtypes))
+    return layout.structure.unflatten(map(jnp.asarray, jax.tree.leaves(value), layout.dtypes, strict=True))
 
 
 def require_arrays(source: str, tree: Any) -> Tree:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 import equinox as eqx
 import jax
@@ -55,32 +55,60 @@ class Problem(eqx.Module):
 
     Attributes:
         world: The environment's constants, which an agent may assume wrongly and a learner is not told.
-        task: What a score is given.
-        sigma: The sensor's standard deviation, where that is a setting.
-        name: The name in error messages.
-        action_space: The allowed actions.
-        schedule: When the agent acts.
-        state_layout: The shapes of a state.
-        reading_layout: The shapes of an observation.
-        has_success: Whether `is_success` is defined.
-        has_likelihood: Whether `log_likelihood` is defined.
     """
 
-    world: eqx.AbstractVar[Any]
-    task: eqx.AbstractVar[Any]
-    sigma: eqx.AbstractVar[Scalar]
-    name: eqx.AbstractVar[str]
-    action_space: eqx.AbstractVar[ActionSpace]
-    schedule: eqx.AbstractVar[Schedule]
-    state_layout: eqx.AbstractVar[Layout]
-    reading_layout: eqx.AbstractVar[Layout]
-    has_success: eqx.AbstractVar[bool]
-    has_likelihood: eqx.AbstractVar[bool]
+    world: Any
 
-    default_estimator: ClassVar[Any] = None
     default_score: ClassVar[Any] = None
     has_positions: ClassVar[bool] = False  # whether a latent state's `decode_position` can be compared with the truth
-    noise_variance: ClassVar[float | None] = None  # below this, a direction of the readings is mostly sensor noise
+
+    if TYPE_CHECKING:  # a subclass defines each of these as a field or as a property
+
+        @property
+        def task(self) -> Any:
+            """What a score is given."""
+
+        @property
+        def sigma(self) -> Scalar:
+            """The sensor's standard deviation, where that is a setting."""
+
+        @property
+        def name(self) -> str:
+            """The name in error messages."""
+
+        @property
+        def action_space(self) -> ActionSpace:
+            """The allowed actions."""
+
+        @property
+        def schedule(self) -> Schedule:
+            """When the agent acts."""
+
+        @property
+        def state_layout(self) -> Layout:
+            """The shapes of a state."""
+
+        @property
+        def reading_layout(self) -> Layout:
+            """The shapes of an observation."""
+
+        @property
+        def has_success(self) -> bool:
+            """Whether `is_success` is defined."""
+
+        @property
+        def has_likelihood(self) -> bool:
+            """Whether `log_likelihood` is defined."""
+
+    @property
+    def default_estimator(self) -> Any:
+        """The estimator of an agent that names none, if it is not the particle filter."""
+        return None
+
+    @property
+    def noise_variance(self) -> float | None:
+        """The variance below which a direction of the readings is mostly sensor noise, if it is known."""
+        return None
 
     # The contract of `POMDP`.
 
@@ -198,7 +226,7 @@ class Problem(eqx.Module):
         """Return the value whose maximum over an evaluation `validate_speed` checks."""
         return jnp.zeros(())
 
-    def validate_speed(self, speed: float) -> None:
+    def validate_speed(self, speed: Scalar) -> None:
         """Raise `InputError` if `step` is not accurate at `speed`."""
 
     # Trials.

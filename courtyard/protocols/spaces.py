@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import equinox as eqx
 import jax
@@ -21,14 +21,17 @@ class ActionSpace(eqx.Module):
     """A bounded set of continuous actions.
 
     Planners and policy networks work in its `isotropic` form, so that no option of theirs depends on its units.
-
-    Attributes:
-        shape: The shape of one action.
-        radius: The extent of `isotropic` along each axis.
     """
 
-    shape: eqx.AbstractVar[tuple[int, ...]]
-    radius: eqx.AbstractVar[Scalar]
+    if TYPE_CHECKING:  # a subclass defines each of these as a field or as a property
+
+        @property
+        def shape(self) -> tuple[int, ...]:
+            """The shape of one action."""
+
+        @property
+        def radius(self) -> Scalar:
+            """The extent of `isotropic` along each axis."""
 
     @property
     def size(self) -> int:
@@ -67,7 +70,7 @@ class Disc(ActionSpace):
     radius: Scalar = eqx.field(converter=lambda radius: validate_number("radius", radius, 0, 1e9))
 
     @property
-    def shape(self) -> tuple[int, ...]:  # type: ignore[override]
+    def shape(self) -> tuple[int, ...]:
         """(2,)."""
         return (2,)
 
@@ -121,7 +124,7 @@ class Box(ActionSpace):
         return jnp.array(self.bounds[1]).reshape(self.shape)
 
     @property
-    def radius(self) -> float:  # type: ignore[override]
+    def radius(self) -> float:
         """1."""
         return 1.0
 

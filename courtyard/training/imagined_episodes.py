@@ -10,7 +10,7 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Tree
 from courtyard._internal.backend import jit
-from courtyard._internal.rng import AgentDraws, AgentKeys
+from courtyard._internal.rng import AgentDraws, AgentKeys, Threefry
 from courtyard._internal.trees import count_rows, get_rows, repeat_rows
 from courtyard.decision.episode import Start
 from courtyard.decision.observer import Observer
@@ -33,14 +33,18 @@ class ImaginedEpisodes(eqx.Module):
     Attributes:
         starts: The beliefs that episodes start from, along the first axis.
         model: The agent's model.
-        known: What the agent is told.
         learner: The learner whose `sample_action` acts.
     """
 
     starts: Belief
     model: WorldModel
-    known: Problem
+    _known: Problem  # with the constants, which only the model may read
     learner: PolicyLearner = eqx.field(static=True)
+
+    @property
+    def known(self) -> Problem:
+        """What the learner is told."""
+        return self._known.withhold_constants()
 
     def roll_out(self, params: Params, key: Key, count: int) -> Experience:
         """Return `count` episodes. The policy sees a random belief, and the state is one of its samples.
@@ -53,7 +57,7 @@ class ImaginedEpisodes(eqx.Module):
             key: A random key.
             count: The number of episodes.
         """
-        policy, known = ExploringPolicy(params, self.learner), self.known
+        policy, known = ExploringPolicy(params, self.learner), self._known
         schedule = Schedule(
             1 if known.schedule.has_ending else self.learner.imagined_steps, has_ending=known.schedule.has_ending
         )
@@ -64,7 +68,8 @@ class ImaginedEpisodes(eqx.Module):
             belief = jax.tree.map(lambda values: jax.random.choice(start_key, values), self.starts)
             state = jax.tree.map(lambda values: jax.random.choice(sample_key, values), belief.samples)
             process = _ImaginedProcess(known.bind_imagination(self.model, agent_key), schedule)
-            draws = AgentDraws(AgentKeys(*jax.random.split(jax.random.fold_in(key, 2), 4)), None, None)  # type: ignore[arg-type]
+            keys = AgentKeys(*jax.random.split(jax.random.fold_in(key, 2), 4))
+            draws = AgentDraws(keys, Threefry(keys.planner), Threefry(keys.model))
             start = Start((belief, state), model_key, draws)
             return record_experience(process, _DirectObserver(), policy, known, start, stops_early=False)[0]
 
@@ -72,7 +77,7 @@ class ImaginedEpisodes(eqx.Module):
 
 
 class _ImaginedProcess(NamedTuple):
-    """A model in the place of the real problem. Its state is a belief, which is also its reading, and a sample of it."""
+    """A model in the place of the real problem. Its state is a belief, which is its reading, and one sample."""
 
     imagine_step: Callable[[Tree, Action, Key], Transition]
     schedule: Schedule

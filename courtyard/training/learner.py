@@ -80,7 +80,7 @@ class Learner(Configurable, ABC):
     members_share_states: ClassVar[bool] = False
 
     @abstractmethod
-    def fit(self, trials: Trials, known: Problem, key: Key, report: Report) -> Params:
+    def fit(self, trials: Trials, known: Any, key: Key, report: Report) -> Params:
         """Return the learned parameters. Nothing may be stored on `self`.
 
         Args:
@@ -99,7 +99,7 @@ class Learner(Configurable, ABC):
         """
         return world
 
-    def build_template(self, example: dict[str, Any], known: Problem, key: Key) -> Params:
+    def build_template(self, example: dict[str, Any], known: Any, key: Key) -> Params:
         """Return parameters with the structure of `fit`'s and any values, to load a checkpoint into.
 
         A checkpoint names no code, so this is needed for anything but dicts and lists of arrays. By default it traces

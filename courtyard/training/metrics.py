@@ -76,10 +76,9 @@ def measure_model(model: Any, trials: Trials, known: Problem) -> ModelMetrics | 
         errors = np.where(valid, distances, np.nan)
         coverage = np.where((radius > MIN_SPREAD).any(axis=0), (errors <= radius).mean(axis=0, where=valid), np.nan)
         log_likelihood = np.nan if log_densities is None else float(log_densities.mean(where=trials.valid))
-        summaries = np.nanmean(errors, axis=0, dtype=float), *np.nanquantile(errors, [0.5, 0.9], axis=0), coverage
-        return ModelMetrics(
-            steps, *summaries, log_likelihood, predicted[valid[:, -1], -1], true[valid[:, -1], -1], quantity
-        )  # type: ignore[call-arg]
+        mean, (median, p90) = np.nanmean(errors, axis=0, dtype=float), np.nanquantile(errors, [0.5, 0.9], axis=0)
+        last = predicted[valid[:, -1], -1], true[valid[:, -1], -1]
+        return ModelMetrics(steps, mean, median, p90, coverage, log_likelihood, *last, quantity)
     return None
 
 

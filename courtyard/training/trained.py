@@ -38,12 +38,14 @@ class Trained:
         learner: The learner.
         horizon: `task.horizon` after training in the nudge task, and else 0.
         template_inputs: What a checkpoint needs in order to rebuild the structure of `params`.
+        belief_size: The size of the flattened beliefs that a policy was trained on.
     """
 
     params: Params
     learner: Any = field(metadata={"static": True})
     horizon: int = field(metadata={"static": True})
     template_inputs: TemplateInputs | None = field(default=None, repr=False, metadata={"static": True})
+    belief_size: int | None = field(default=None, metadata={"static": True})
 
     @property
     def has_ending(self) -> bool:
@@ -99,10 +101,10 @@ class Trained:
         return world if isinstance(self.learner, PolicyLearner) else self.learner.revise(self.params, world)
 
     def _select_action(self, belief: Belief, known: Problem, key: Key) -> Action:
-        belief, example = flatten_belief(belief), self.template_inputs and self.template_inputs.example["belief"]
-        if example is not None and len(example) != len(belief.mean):  # type: ignore[arg-type]
+        belief = flatten_belief(belief)
+        if self.belief_size not in (None, len(belief.mean)):
             raise InputError(
-                f"This policy was trained on beliefs of size {len(example)}, but the estimator's have size "  # type: ignore[arg-type]
+                f"This policy was trained on beliefs of size {self.belief_size}, but the estimator's have size "
                 f"{len(belief.mean)}. Use the estimator that it was trained with."
             )
         return self.learner.select_action(self.params, belief, self._restrict(known), key)
@@ -114,7 +116,7 @@ class Trained:
         if not isinstance(argument, Problem):
             return argument
         known = argument.withhold_constants()
-        return replace(known, world=self.revise(known.world))  # type: ignore[call-arg]
+        return replace(known, world=self.revise(known.world))
 
 
 def get_horizon(known: Problem) -> int:

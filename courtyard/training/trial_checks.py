@@ -95,7 +95,7 @@ def _validate_field(field: str, values: Any, expected: Any, source: str) -> Any:
         return values.astype(np.float32 if shape.dtype.kind == "f" else shape.dtype)
 
     try:
-        jax.tree.structure(expected).flatten_up_to(values)
+        jax.tree.map(lambda *_: None, expected, values)
     except ValueError, TypeError:
         raise InputError(f"{field} in {source} must be a pytree of {Layout.from_tree(expected)}.") from None
     return jax.tree.map_with_path(validate_array, expected, values)

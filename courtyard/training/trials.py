@@ -26,7 +26,7 @@ class Transitions(NamedTuple):
     states: Tree
     actions: Array
     next_states: Tree
-    valid_count: Array
+    valid_count: Any
     rewards: Any = None
     terminated: Any = None
 
@@ -46,7 +46,7 @@ class Transitions(NamedTuple):
             key: A random key.
             size: The number of rows.
         """
-        rows = get_rows(self._replace(valid_count=None), jax.random.randint(key, (size,), 0, self.valid_count))  # type: ignore[arg-type]
+        rows = get_rows(self._replace(valid_count=None), jax.random.randint(key, (size,), 0, self.valid_count))
         return rows._replace(valid_count=jnp.array(size))
 
 
@@ -96,7 +96,7 @@ class Trials(NamedTuple):
         valid = self.valid & is_complete[:, :-1] & is_complete[:, 1:]
         order = jnp.argsort(~valid.ravel(), stable=True)
         columns = get_rows(source, np.s_[:, :-1]), self.actions, get_rows(source, np.s_[:, 1:])
-        rows = jax.tree.map(
+        states, actions, next_states, rewards, terminated = jax.tree.map(
             lambda values: jax.lax.collapse(values, 0, 2)[order], (*columns, self.rewards, self.terminated)
         )
-        return Transitions(*rows[:3], valid.sum(), *rows[3:])  # type: ignore[call-arg]
+        return Transitions(states, actions, next_states, valid.sum(), rewards, terminated)

@@ -1,7 +1,6 @@
 """Baselines without a model. Trial and error is a planner whose cost is the real miss."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -58,13 +57,14 @@ def trial_and_error(experiment: BaseExperiment) -> Baselines:
     Args:
         experiment: A nudge task, with its world and launches. Its budgets are not used.
     """
-    evaluator = require_nudge_task(replace(experiment, k=1, chunk=None), "evaluate_control_baselines")  # type: ignore[call-arg]
+    evaluator = require_nudge_task(experiment.resize(k=1, chunk=None), "evaluate_control_baselines")
     [agent] = bind_settings([Setting(Agent(true_state), 0.0)], experiment)
+    problem = cast(Courtyard, agent.problem)
     chunk_size = evaluator.get_chunk_size([agent])
 
     def measure_chunk(first: int) -> tuple[Array, ...]:
-        batch = jit(stages.draw_batch)(experiment.draws, get_chunk_indices(first, chunk_size), agent.problem)
-        return jax.device_get(_try_nudges(batch, agent.problem))
+        batch = jit(stages.draw_batch)(experiment.draws, get_chunk_indices(first, chunk_size), problem)
+        return jax.device_get(_try_nudges(batch, problem))
 
     chunks = map_chunks(measure_chunk, range(0, experiment.launches, chunk_size))
     return Baselines(*(np.concatenate(columns)[: experiment.launches] for columns in zip(*chunks, strict=True)))

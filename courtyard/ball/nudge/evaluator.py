@@ -197,7 +197,7 @@ def get_position_model(agent: BoundAgent, beliefs: Belief) -> WorldModel | None:
     return model if has_positions else None
 
 
-def _validate_nudge_norm(norm: float, task: Any) -> None:
+def _validate_nudge_norm(norm: Any, task: Any) -> None:
     if not np.isfinite(norm):
         raise InputError(NONFINITE_ACTION)
     if not execution.is_within_action_limit(norm, task):

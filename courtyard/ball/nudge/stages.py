@@ -54,7 +54,7 @@ def draw_batch(draws: Draws, indices: ArrayLike, problem: Courtyard) -> Batch:
         start = draw_start(problem, draws, index)
         return Batch(roll_to_nudge(start.source, problem), start.draws)
 
-    return jax.vmap(draw_launch)(indices)
+    return jax.vmap(draw_launch)(jnp.asarray(indices))
 
 
 def draw_candidates(streams: Stream, max_nudge: Scalar, k: int) -> Array:
