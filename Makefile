@@ -5,7 +5,7 @@ PYTEST_OPTIONS := -n 2 --dist worksteal
 CI_MARKERS := 'not training and not exhaustive'
 # The tests of plug-ins, of a run's identity and of the manual, which CI runs against the wheel only.
 WHEEL_TESTS := $(addprefix $(CURDIR)/tests/experiments/,\
-	test_manual.py config/test_components.py config/test_replay.py execution/test_identity.py execution/test_training.py)
+	test_manual.py config/test_components.py config/test_problem.py config/test_replay.py execution/test_identity.py execution/test_training.py)
 
 .PHONY: sweep test test-slow test-training test-checkout test-wheel corners lint reference explore notebooks
 

@@ -4,16 +4,15 @@ defaults:
   - override /estimator: [true_state]
   - override /planner: best/general
   - override /score: best/general
+  - override /noise: none  # the environment's own `observe` adds any
 
 k: 32
 horizon: 20
 mpc:
   warm_start: true
-  knots: 6
-  min_noise: 0.2
-  max_noise: 2.5
-noise:
-  sigma: 0  # the environment's own `observe` adds any noise
+  knots: 4
+  min_noise: 0.02
+  max_noise: 2.0
 train:
   max_nudge: null
 diagnosis:

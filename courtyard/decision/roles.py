@@ -113,7 +113,7 @@ def _is_latent(component: Any) -> bool:
 def _accepts_arguments(component: Any, count: int) -> bool:
     """Return whether `component` can be called with `count` positional arguments."""
     try:
-        inspect.signature(component).bind(*[None] * count)
+        inspect.signature(component, follow_wrapped=False).bind(*[None] * count)
     except TypeError:
         return False
     except ValueError:  # a callable without a signature

@@ -1,6 +1,10 @@
 """Checks of every agent in a plan, so that no training is spent on one that cannot be evaluated."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 import courtyard as cy
 from courtyard.collection.learn_policy import validate_policy_learner
@@ -10,6 +14,7 @@ from courtyard.policies.baselines import NoActions
 from courtyard.protocols import Problem
 from courtyard.training.learn import validate_learner
 from courtyard.training.trained import get_horizon
+from experiments.config.components import load_builtin_components
 from experiments.config.errors import name_config_keys
 from experiments.config.grid import revises_world
 from experiments.config.plan import RunPlan
@@ -34,7 +39,19 @@ def validate_plan(plan: RunPlan) -> None:
                 raise
             name = getattr(label, error.argument)
             message = cy.ArgumentError(error.argument, name, error.requirement)
-            raise cy.InputError(f"With {_format_problem(plan)}, {message}") from None
+            choices = ", ".join(_list_usable_choices(error.argument, plan.create_known()))
+            raise cy.InputError(f"With {_format_problem(plan)}, {message} Built in and usable: {choices}.") from None
+
+
+def _list_usable_choices(group: str, known: Problem) -> Iterator[str]:
+    """Yields the built-in components of `group` that work in `known`, beside the true state and the simulator."""
+    for name, component in load_builtin_components(group).items():
+        with suppress(cy.InputError):
+            if is_learner(component):
+                component.validate_support(known)
+                component = cy.simulator if revises_world(component) else _build_untrained(component, known)
+            cy.Agent(**{"estimator": cy.true_state, group: component}).bind(known)
+            yield name
 
 
 def _format_problem(plan: RunPlan) -> str:
@@ -46,8 +63,12 @@ def _validate_setting(plan: RunPlan, label: Label, should_trace: bool) -> None:
     components, experiment, known = plan.get_components(label), plan.experiment, plan.create_known()
     learners = {group: component for group, component in components.items() if is_learner(component)}
     # Without parameters, a learner still shows which roles it has, and so which components and tasks suit it.
-    untrained = {group: cy.Trained(None, learner, get_horizon(known)) for group, learner in learners.items()}
+    untrained = {group: _build_untrained(learner, known) for group, learner in learners.items()}
     placeholders = _build_placeholders(components, known)
+    if revises_world(model := components["model"]):  # it needs its parameters even for these checks
+        model.validate_support(known)
+        untrained |= placeholders
+    cy.validate_agent(agent := plan.build_agent(label, **untrained), experiment, trace=False)
     for group, learner in learners.items():
         if group != "planner":
             validate_learner(learner, plan.get_trial_count(label), known)
@@ -56,9 +77,6 @@ def _validate_setting(plan: RunPlan, label: Label, should_trace: bool) -> None:
                     raise cy.InputError(
                         f"{group}={getattr(label, group)} learns from {array_name}, which train.data lacks."
                     )
-    if revises_world(components["model"]):  # it needs its parameters even for these checks
-        untrained |= placeholders
-    cy.validate_agent(agent := plan.build_agent(label, **untrained), experiment, trace=False)
     if (options := plan.config.diagnosis).launches:
         _validate_diagnosis(
             cy.Setting(agent, label.sigma), plan.limit_launches(options.launches), options.search_factor
@@ -69,6 +87,12 @@ def _validate_setting(plan: RunPlan, label: Label, should_trace: bool) -> None:
             validate_policy_learner(learners["planner"], plan.build_agent(label, **placeholders), experiment)
     elif should_trace:
         cy.validate_agent(plan.build_agent(label, **placeholders), experiment)
+
+
+def _build_untrained(learner: Any, known: Problem) -> cy.Trained:
+    """Returns a component with the learner's roles, and an array in place of its parameters."""
+    member_count = learner.ensemble_size if isinstance(learner, cy.Learner) else None
+    return cy.Trained(np.zeros(member_count or 1), learner, get_horizon(known))
 
 
 def _validate_diagnosis(setting: cy.Setting, experiment: cy.Experiment, search_factor: int) -> None:

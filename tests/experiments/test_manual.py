@@ -17,7 +17,11 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PLACEHOLDER = re.compile(r"FILE|DIRECTORY|NAME")
 # The overrides that shorten a full-size training, by an argument of its command.
-REDUCED_SIZES = {"model=my_pets": ["train.trials=4", "train.rounds=2", "train.seed=0", "launches=4"]}
+REDUCED_SIZES = {
+    "model=my_pets": ["train.trials=4", "train.rounds=2", "train.seed=0", "launches=4"],
+    "environment=two_balls": ["launches=8", "baselines.launches=8", "train.trials=20", "train.rounds=1"],
+    "sensor=radar": ["launches=8", "baselines.launches=8"],
+}
 
 
 def list_code_blocks(page, language):
@@ -92,6 +96,8 @@ def test_examples_run(page, run_examples, tmp_path):
         assert {"straight", "linear", "saved"} <= set(final.model) and "spiral" in set(final.planner)
         saved, linear = (final[final.model == name].success.tolist() for name in ["saved", "linear"])
         assert saved == linear > [0.5]
+    if page.name == "environments.md":
+        assert load_runs(tmp_path).query("estimator == 'particle_filter'").success.item() == 1
     if page.name == "own_learners.md":
         results = load_runs(tmp_path)
         assert {"my_pets", "gaussian", "mixture"} <= set(results.model)
@@ -108,6 +114,16 @@ def test_guides_ensemble_docks_and_its_mixture_beats_one_gaussian(run_examples, 
     quality = load_runs(results.query("model == 'mixture'").run.iloc[0], table="model_quality")
     log_likelihood = quality.groupby("model").log_likelihood.mean()
     assert log_likelihood["mixture"] > log_likelihood["gaussian"] + 1
+
+
+@pytest.mark.training
+def test_guides_environment_is_solved_by_its_agents(run_examples, tmp_path):
+    run_examples(ROOT / "docs/environments.md", reduced_sizes={})
+
+    success = load_runs(tmp_path).groupby(["estimator", "model"]).success.max()
+    assert success["true_state", "simulator"] == 0  # its model has the controls reversed
+    assert success["particle_filter", "simulator"] >= 0.95
+    assert min(success["learned", "ensemble"], success["learned", "reward_model"]) >= 0.8
 
 
 @pytest.mark.slow

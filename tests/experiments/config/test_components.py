@@ -38,7 +38,7 @@ def test_config_defaults_equal_library_defaults(group):
     components = load_builtin_components(group)
     assert len(components) >= 3
     for component in components.values():
-        if type(component).__name__ in cy.__all__ and not isinstance(component, cy.Privileged):
+        if type(component).__name__ in cy.__all__:
             assert component == type(component)()
 
 
@@ -74,7 +74,7 @@ def test_checkpoint_from_python_loads_as_saved_model(root, tmp_path):
     learner = cy.FittedPhysics()
     model = cy.load_checkpoint(root / "tests/data/run_v1/models/fitted_physics-5-sigma0.1.npz").model(learner)
     cy.save_checkpoint(tmp_path / "model.npz", model)
-    saved = load_saved_component("model", {"path": str(tmp_path / "model.npz")}, [CONFIG_DIRECTORY])
+    saved = load_saved_component("model", {"path": str(tmp_path / "model.npz")}, [CONFIG_DIRECTORY], cy.Experiment())
     assert saved.trained.learner == learner
 
 
@@ -84,4 +84,4 @@ def test_checkpoint_cannot_name_code_to_run(root, tmp_path):
     header["settings"]["options"]["steps"] = {"_target_": "user_components.make_wrapper", "inner": 1}
     np.savez(tmp_path / "model.npz", **arrays | {"header": json.dumps(header)})
     with pytest.raises(cy.InputError, match="steps._target_=user_components.make_wrapper"):
-        load_saved_component("model", {"path": str(tmp_path / "model.npz")}, [CONFIG_DIRECTORY])
+        load_saved_component("model", {"path": str(tmp_path / "model.npz")}, [CONFIG_DIRECTORY], cy.Experiment())

@@ -46,8 +46,8 @@ import courtyard as cy
         ("task=maze mpc.knots=1", "mpc.knots must be"),
         ("task=dock task.docking_speed=0", "task.docking_speed must be"),
         ("task.launcher.y=[3,1]", "task.launcher.y must be"),
-        ("task=maze estimator=line_fit", "estimator must be .*kalman, particle_filter.*, not 'line_fit'"),
-        ("task=maze model=ending_net", "model must be .*simulator, step_net.*, not 'ending_net'"),
+        ("task=maze estimator=line_fit", "estimator must be .*, not 'line_fit'.* usable: kalman, .*particle_filter"),
+        ("task=maze model=ending_net", "model must be .*, not 'ending_net'.* usable: .*simulator, step_net"),
         ("task=maze score=miss", "score must be .*path_cost.*, not 'miss'"),
         ("score=path_cost", "score must be .*miss.*, not 'path_cost'"),
         ("model=none", "needs a policy"),
@@ -113,5 +113,5 @@ def test_command_line_wins_over_preset_and_task(build_plan_for):
         ("kalman", "diagonal_cem", horizon) for horizon in (25, 45)
     ]
     agent = plan.build_agent(plan.labels[0])
-    assert agent.assumed == plan.experiment.world == cy.MAZE_WORLD._replace(friction=0.2)
+    assert agent.assumed is None and plan.experiment.world == cy.MAZE_WORLD._replace(friction=0.2)
     assert (agent.mpc.horizon, agent.mpc.knots, plan.experiment.task.goal, plan.experiment.k) == (25, 3, (6, 1), 300)
