@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import equinox as eqx
-
 from courtyard._internal.arrays import Scalar
-from courtyard._internal.validation import validate_integer
+from courtyard._internal.options import create_integer_option
 from courtyard.ball.nudge.evaluator import NudgeEvaluator
 from courtyard.ball.sensor import position_sensor
 from courtyard.ball.task import AnyTask, ControlTask, Task
@@ -36,7 +34,7 @@ class Experiment(BaseExperiment):
 
     world: World = World()
     task: AnyTask = Task()
-    chunk: int | None = eqx.field(default=None, static=True)
+    chunk: int | None = create_integer_option(None, 1, 1_000_000, optional=True)
     environment: Any = None
     sensor: Any = position_sensor
 
@@ -45,7 +43,6 @@ class Experiment(BaseExperiment):
         if not isinstance(self.task, Task | ControlTask):
             raise ArgumentError("task", self.task, "a Task or a ControlTask")
         self.world = validate_world(self.world)
-        self.chunk = None if self.chunk is None else validate_integer("chunk", self.chunk, 1, 1_000_000)
         validate_task(self.world, self.task)
         if self.environment is not None and (self.world, self.task, self.sensor) != (World(), Task(), position_sensor):
             raise InputError("world, task and sensor describe the courtyard, so they cannot be set with environment.")

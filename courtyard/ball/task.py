@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar, compute_norm
-from courtyard._internal.validation import MAX_STEPS, validate_integer, validate_number, validate_numbers
+from courtyard._internal.options import create_integer_option, create_number_option, create_option
+from courtyard._internal.validation import MAX_STEPS, validate_numbers
 from courtyard.ball.launcher import Launcher
 from courtyard.ball.shapes import Pair, State
 from courtyard.ball.world import FLOOR, World
@@ -15,6 +16,16 @@ from courtyard.errors import ArgumentError
 from courtyard.protocols import Schedule
 
 MAX_NUDGE_STEP = 1_000
+
+
+def _validate_goal(name: str, goal: Any) -> Any:
+    return validate_numbers(name, goal, x=(0, FLOOR[0]), y=(0, FLOOR[1]))
+
+
+def _validate_launcher(name: str, launcher: Any) -> Launcher:
+    if not isinstance(launcher, Launcher):
+        raise ArgumentError(name, launcher, "a Launcher")
+    return launcher
 
 
 class GoalTask:
@@ -61,18 +72,12 @@ class Task(GoalTask, eqx.Module):
         launcher: The distribution of the starting state.
     """
 
-    goal: Pair = (6.6, 2.5)
-    goal_radius: Scalar = 0.5
-    max_nudge: Scalar = 3.0
-    nudge_step: int = eqx.field(default=12, static=True)
-    coast_steps: int = eqx.field(default=80, static=True)
-    launcher: Launcher = Launcher()
-
-    def __post_init__(self) -> None:
-        self.goal, self.goal_radius = _validate_shared_fields(self)
-        self.max_nudge = validate_number("max_nudge", self.max_nudge, 0, 1000, above=True)
-        self.nudge_step = validate_integer("nudge_step", self.nudge_step, 0, MAX_NUDGE_STEP)
-        self.coast_steps = validate_integer("coast_steps", self.coast_steps, 0, MAX_STEPS)
+    goal: Pair = create_option((6.6, 2.5), _validate_goal)
+    goal_radius: Scalar = create_number_option(0.5, 0, 100, above=True)
+    max_nudge: Scalar = create_number_option(3.0, 0, 1000, above=True)
+    nudge_step: int = create_integer_option(12, 0, MAX_NUDGE_STEP)
+    coast_steps: int = create_integer_option(80, 0, MAX_STEPS)
+    launcher: Launcher = create_option(Launcher(), _validate_launcher)
 
     @property
     def horizon(self) -> int:
@@ -120,18 +125,12 @@ class ControlTask(GoalTask, eqx.Module):
         launcher: The distribution of the starting state.
     """
 
-    goal: Pair = (6.6, 2.5)
-    goal_radius: Scalar = 0.5
-    docking_speed: Scalar = 0.5
-    max_action: Scalar = 0.6
-    max_steps: int = eqx.field(default=160, static=True)
-    launcher: Launcher = Launcher()
-
-    def __post_init__(self) -> None:
-        self.goal, self.goal_radius = _validate_shared_fields(self)
-        self.docking_speed = validate_number("docking_speed", self.docking_speed, 0, 1000, above=True)
-        self.max_action = validate_number("max_action", self.max_action, 0, 1000, above=True)
-        self.max_steps = validate_integer("max_steps", self.max_steps, 1, MAX_STEPS)
+    goal: Pair = create_option((6.6, 2.5), _validate_goal)
+    goal_radius: Scalar = create_number_option(0.5, 0, 100, above=True)
+    docking_speed: Scalar = create_number_option(0.5, 0, 1000, above=True)
+    max_action: Scalar = create_number_option(0.6, 0, 1000, above=True)
+    max_steps: int = create_integer_option(160, 1, MAX_STEPS)
+    launcher: Launcher = create_option(Launcher(), _validate_launcher)
 
     def is_docked(self, state: State) -> Array:
         """Return whether the ball is inside the goal and slow enough.
@@ -155,13 +154,6 @@ class ControlTask(GoalTask, eqx.Module):
 
 
 type AnyTask = Task | ControlTask
-
-
-def _validate_shared_fields(task: GoalTask) -> tuple[Any, float]:
-    if not isinstance(task.launcher, Launcher):
-        raise ArgumentError("launcher", task.launcher, "a Launcher")
-    goal = validate_numbers("goal", task.goal, x=(0, FLOOR[0]), y=(0, FLOOR[1]))
-    return goal, validate_number("goal_radius", task.goal_radius, 0, 100, above=True)
 
 
 DOCK = ControlTask()

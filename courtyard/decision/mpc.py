@@ -11,9 +11,10 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Key, Plan, Scalar, Tree, replace_nan_with_inf
 from courtyard._internal.distributions import sample_normals
+from courtyard._internal.options import create_integer_option, create_number_option, create_option
 from courtyard._internal.rng import AgentDraws, create_fast_stream
 from courtyard._internal.trees import count_rows, repeat_rows
-from courtyard._internal.validation import validate_boolean, validate_integer, validate_number
+from courtyard._internal.validation import validate_boolean
 from courtyard.decision.controller import Choice, Controller, Scorer, run_planner
 from courtyard.decision.world_model import WorldModel, sample_trajectories
 from courtyard.protocols import ActionSpace, Belief, Planner, Problem, Search, Trajectories
@@ -33,18 +34,11 @@ class MPC(eqx.Module):
         max_noise: The largest. The candidates spread geometrically between the two.
     """
 
-    horizon: int = eqx.field(default=36, static=True)
-    warm_start: bool = eqx.field(default=True, static=True)
-    knots: int | None = eqx.field(default=6, static=True)
-    min_noise: Scalar = 0.2
-    max_noise: Scalar = 2.5
-
-    def __post_init__(self) -> None:
-        self.horizon = validate_integer("horizon", self.horizon, 1, MAX_HORIZON)
-        self.warm_start = validate_boolean("warm_start", self.warm_start)
-        self.knots = None if self.knots is None else validate_integer("knots", self.knots, 2, MAX_HORIZON)
-        self.min_noise = validate_number("min_noise", self.min_noise, 0, 100, above=True)
-        self.max_noise = validate_number("max_noise", self.max_noise, 0, 100, above=True)
+    horizon: int = create_integer_option(36, 1, MAX_HORIZON)
+    warm_start: bool = create_option(True, validate_boolean, static=True)
+    knots: int | None = create_integer_option(6, 2, MAX_HORIZON, optional=True)
+    min_noise: Scalar = create_number_option(0.2, 0, 100, above=True)
+    max_noise: Scalar = create_number_option(2.5, 0, 100, above=True)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ A sharp likelihood is let in over several such stages, each of which keeps enoug
 
 from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,15 +14,16 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Scalar, Tree
 from courtyard._internal.distributions import resample_indices, sample_normals
+from courtyard._internal.options import create_integer_option, create_number_option
 from courtyard._internal.rng import create_fast_stream
 from courtyard._internal.trees import get_rows
-from courtyard._internal.validation import validate_integer, validate_number
 from courtyard.errors import InputError
 from courtyard.estimators.base import CallableFilter
 from courtyard.protocols import Belief, Problem
 
 MAX_STAGE_COUNT = 12
 MIN_EFFECTIVE_SAMPLE_SHARE = 0.4
+KERNEL_GROWTH = 6  # further applications of the kernel, per unit of the weights' relative variance
 POWER_SHARES = 0.5 ** np.arange(24)  # of the likelihood's remaining power, from which a stage takes the largest
 SURPRISE_MARGIN = 1.0  # nats below the least likely of the readings that the particles themselves would cause
 MIN_LOG_LIKELIHOOD = -1e30
@@ -39,15 +39,11 @@ class ParticleFilter(CallableFilter):
 
     Attributes:
         particles: The number of particles, which are also the belief's samples.
-        bandwidth: A kernel's standard deviation, as a share of the cloud's.
+        bandwidth: A kernel's standard deviation, as a share of the cloud's. Uneven weights can widen it.
     """
 
-    particles: int = eqx.field(default=256, static=True)
-    bandwidth: Scalar = 0.35
-
-    def __post_init__(self) -> None:
-        self.particles = validate_integer("particles", self.particles, 64, 65_536)
-        self.bandwidth = validate_number("bandwidth", self.bandwidth, 0.01, 1)
+    particles: int = create_integer_option(256, 64, 65_536)
+    bandwidth: Scalar = create_number_option(0.35, 0.01, 1)
 
     @property
     def width(self) -> int:
@@ -109,12 +105,20 @@ class ParticleFilter(CallableFilter):
         mean = points[0] + weights @ (points - points[0])  # a tight cloud would lose its spread to rounding
         scale = jnp.sqrt(weights @ (points - mean) ** 2)
         offsets = (points - mean) / jnp.where(scale > 0, scale, 1)
-        kernel = jnp.linalg.cholesky(offsets.T * weights @ offsets + 1e-4 * jnp.eye(len(mean)))
+        kernel = _factorise(offsets.T * weights @ offsets)
+        # Uneven weights leave many copies, which a narrow kernel would keep in clumps.
+        kept_share = (1 - self.bandwidth**2) ** (1 + KERNEL_GROWTH * jnp.var(self.particles * weights))
         noise = _sample_noise(noise_key, points) @ kernel.T
-        offsets = jnp.sqrt(1 - self.bandwidth**2) * offsets[indices] + self.bandwidth * noise
-        # Remove the sampling error from the mean and the variances, where it would accumulate from step to step.
-        offsets = (offsets - offsets.mean(axis=0)) / offsets.std(axis=0)
-        return _from_points(mean + scale * offsets, get_rows(particles, indices))
+        offsets = jnp.sqrt(kept_share) * offsets[indices] + jnp.sqrt(1 - kept_share) * noise
+        # Remove the sampling error from the first two moments, where it would accumulate from step to step.
+        offsets -= offsets.mean(axis=0)
+        factor = _factorise(offsets.T @ offsets / self.particles)
+        offsets = offsets @ jax.lax.linalg.triangular_solve(factor, kernel, lower=True).T
+        return _from_points(mean + scale * offsets / offsets.std(axis=0), get_rows(particles, indices))
+
+
+def _factorise(correlation: Array) -> Array:
+    return jnp.linalg.cholesky(correlation + 1e-4 * jnp.eye(len(correlation)))
 
 
 def _compute_log_likelihoods(particles: Tree, reading: Tree, known: Problem) -> Array:

@@ -2,13 +2,12 @@
 
 from typing import ClassVar
 
-import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Tree
+from courtyard._internal.options import create_integer_option
 from courtyard._internal.trees import flatten
-from courtyard._internal.validation import validate_integer
 from courtyard.estimators.base import CallableFilter
 from courtyard.protocols import Problem
 
@@ -23,11 +22,8 @@ class RawReadings(CallableFilter):
         history: The number of readings. The first reading also fills the steps before the start.
     """
 
-    history: int = eqx.field(default=13, static=True)
+    history: int = create_integer_option(13, 1, 100)
     is_latent: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        self.history = validate_integer("history", self.history, 1, 100)
 
     def init(self, reading: Tree, known: Problem, key: Key) -> Array:
         """Return one row per reading."""

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 import equinox as eqx
 
 from courtyard._internal.arrays import Scalar
+from courtyard._internal.options import create_integer_option
 from courtyard._internal.rng import Draws, Seed, create_draws
-from courtyard._internal.validation import MAX_LAUNCHES, is_list, validate_budgets, validate_integer, validate_seed
+from courtyard._internal.validation import MAX_LAUNCHES, is_list, validate_budgets, validate_seed
 from courtyard.protocols import Problem
 
 
 class BaseExperiment(eqx.Module):
     """The part of `Experiment` that the core sees."""
 
-    launches: int = eqx.field(default=60, static=True)
+    launches: int = create_integer_option(60, 1, MAX_LAUNCHES)
     k: int | Sequence[int] = eqx.field(default=512, static=True)
     seed: Seed = eqx.field(default="lesson", static=True)
 
@@ -29,7 +30,6 @@ class BaseExperiment(eqx.Module):
 
     def __post_init__(self) -> None:
         budgets = validate_budgets(self.k)
-        self.launches = validate_integer("launches", self.launches, 1, MAX_LAUNCHES)
         self.k = budgets if is_list(self.k) else budgets[-1]
         self.seed = validate_seed(self.seed)
 

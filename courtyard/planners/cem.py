@@ -2,12 +2,12 @@
 
 from typing import ClassVar
 
-import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar
-from courtyard._internal.validation import validate_integer, validate_number
+from courtyard._internal.options import create_integer_option, create_number_option
+from courtyard._internal.validation import validate_integer
 from courtyard.planners.population import PopulationPlanner
 
 
@@ -20,11 +20,10 @@ class CEM(PopulationPlanner):
         elites: The number of cheapest candidates that are fitted.
     """
 
-    elites: int = eqx.field(default=2, static=True)
+    elites: int = create_integer_option(2, 1, 1024)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.elites = validate_integer("elites", self.elites, 1, self.population)
+    def __check_init__(self) -> None:
+        validate_integer("elites", self.elites, 1, self.population)
 
     def compute_weights(self, costs: Array) -> Array:
         """Return 1 for the elites and 0 for the rest."""
@@ -45,15 +44,11 @@ class DiagonalCEM(CEM):
         min_spread: The floor of each standard deviation, in the candidates' units.
     """
 
-    population: int = eqx.field(default=60, static=True)
-    generations: int = eqx.field(default=5, static=True)
-    elites: int = eqx.field(default=10, static=True)
-    min_spread: Scalar = 0.02
+    population: int = create_integer_option(60, 2, 1024)
+    generations: int = create_integer_option(5, 1, 1024)
+    elites: int = create_integer_option(10, 1, 1024)
+    min_spread: Scalar = create_number_option(0.02, 0, 1000)
     refits_clipped: ClassVar[bool] = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.min_spread = validate_number("min_spread", self.min_spread, 0, 1000)
 
     def update_spread(self, variance: Array, spread: Array) -> Array:
         """Return the elites' standard deviations, with a floor."""

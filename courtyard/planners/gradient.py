@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import replace_nan_with_inf
-from courtyard._internal.validation import validate_integer
+from courtyard._internal.options import create_integer_option
 from courtyard.planners.population import order_by_restart
 from courtyard.protocols import Search, Trace
 
@@ -31,10 +31,7 @@ class Gradient(eqx.Module):
         steps: The number of evaluations per start.
     """
 
-    steps: int = eqx.field(default=8, static=True)
-
-    def __post_init__(self) -> None:
-        self.steps = validate_integer("steps", self.steps, 1, 10_000)
+    steps: int = create_integer_option(8, 1, 10_000)
 
     def __call__(self, search: Search) -> Trace:
         """Run all starts side by side."""

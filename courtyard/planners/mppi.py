@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar
-from courtyard._internal.validation import validate_number
+from courtyard._internal.options import create_number_option
 from courtyard.planners.population import PopulationPlanner
 
 
@@ -18,13 +18,8 @@ class MPPI(PopulationPlanner):
         shrinkage: The factor on the noise after each generation.
     """
 
-    temperature: Scalar = 0.05
-    shrinkage: Scalar = 0.35
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.temperature = validate_number("temperature", self.temperature, 0, 100, above=True)
-        self.shrinkage = validate_number("shrinkage", self.shrinkage, 0, 1, above=True)
+    temperature: Scalar = create_number_option(0.05, 0, 100, above=True)
+    shrinkage: Scalar = create_number_option(0.35, 0, 1, above=True)
 
     def compute_weights(self, costs: Array) -> Array:
         """Return the Boltzmann weights."""

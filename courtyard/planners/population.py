@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import replace_nan_with_inf
-from courtyard._internal.validation import validate_integer
+from courtyard._internal.options import create_integer_option
 from courtyard.protocols import Search, Trace
 
 
@@ -21,13 +21,9 @@ class PopulationPlanner(eqx.Module):
         generations: The number of generations per restart.
     """
 
-    population: int = eqx.field(default=16, static=True)
-    generations: int = eqx.field(default=4, static=True)
+    population: int = create_integer_option(16, 2, 1024)
+    generations: int = create_integer_option(4, 1, 1024)
     refits_clipped: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        self.population = validate_integer("population", self.population, 2, 1024)
-        self.generations = validate_integer("generations", self.generations, 1, 1024)
 
     @abstractmethod
     def compute_weights(self, costs: Array) -> Array:

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar
-from courtyard._internal.validation import validate_integer, validate_number
+from courtyard._internal.options import create_integer_option, create_number_option
 from courtyard.errors import InputError
 from courtyard.protocols import Trajectories
 
@@ -18,12 +18,8 @@ class Return(eqx.Module):
         samples: The number of the belief's samples to average over. With 0, its mean is rolled out.
     """
 
-    discount: Scalar = 1.0
-    samples: int = eqx.field(default=0, static=True)
-
-    def __post_init__(self) -> None:
-        self.discount = validate_number("discount", self.discount, 0, 1, above=True)
-        self.samples = validate_integer("samples", self.samples, 0, 4096)
+    discount: Scalar = create_number_option(1.0, 0, 1, above=True)
+    samples: int = create_integer_option(0, 0, 4096)
 
     def compute_cost(self, trajectories: Trajectories, task: object) -> Array:
         """Return the cost of one plan."""

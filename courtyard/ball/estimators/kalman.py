@@ -8,8 +8,8 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Scalar
 from courtyard._internal.distributions import sample_lattice_normals
+from courtyard._internal.options import create_number_option
 from courtyard._internal.rng import Stream, create_fast_stream
-from courtyard._internal.validation import validate_number
 from courtyard.ball.physics import advance_without_contacts, apply_impulse, compute_reach
 from courtyard.ball.problem import BallMethod, Courtyard
 from courtyard.ball.sensor import Readings
@@ -71,11 +71,8 @@ class Kalman(BallMethod, CallableFilter):
             from a bounce.
     """
 
-    control_noise: Scalar = 0.3
+    control_noise: Scalar = create_number_option(0.3, 0, 10)
     reads_positions: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        self.control_noise = validate_number("control_noise", self.control_noise, 0, 10)
 
     def init(self, reading: Readings, known: Courtyard, key: Key) -> Gaussian:
         """Condition the launcher's moments on the first reading."""

@@ -10,8 +10,9 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Key, Scalar
 from courtyard._internal.distributions import resample_indices
+from courtyard._internal.options import create_integer_option
 from courtyard._internal.rng import create_fast_stream
-from courtyard._internal.validation import has_tracer, validate_integer
+from courtyard._internal.validation import has_tracer
 from courtyard.ball.estimators.kalman import Covariance
 from courtyard.ball.estimators.tempering import sample_posterior
 from courtyard.ball.physics import advance
@@ -37,13 +38,9 @@ class Particle(BallMethod, eqx.Module):
         clouds: The number of Gaussian proposals. By default 1, or 8 among posts, which split the posterior.
     """
 
-    particles: int = eqx.field(default=192, static=True)
-    clouds: int | None = eqx.field(default=None, static=True)
+    particles: int = create_integer_option(192, 64, 4096)
+    clouds: int | None = create_integer_option(None, 1, 16, optional=True)
     reads_positions: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        self.particles = validate_integer("particles", self.particles, 64, 4096)
-        self.clouds = None if self.clouds is None else validate_integer("clouds", self.clouds, 1, 16)
 
     @property
     def width(self) -> int:

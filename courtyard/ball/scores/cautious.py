@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar
-from courtyard._internal.validation import validate_integer, validate_number
+from courtyard._internal.options import create_integer_option, create_number_option
 from courtyard.ball.problem import BallMethod
 from courtyard.ball.scores.miss import miss
 from courtyard.ball.shapes import Positions
@@ -22,13 +22,9 @@ class Cautious(BallMethod, eqx.Module):
         samples: The number of the belief's samples to predict from. With 0, its mean is used.
     """
 
-    weight: Scalar = 2.0
-    samples: int = eqx.field(default=0, static=True)
+    weight: Scalar = create_number_option(2.0, 0, 1000)
+    samples: int = create_integer_option(0, 0, 4096)
     lower_bound: ClassVar[float] = 0.0
-
-    def __post_init__(self) -> None:
-        self.weight = validate_number("weight", self.weight, 0, 1000)
-        self.samples = validate_integer("samples", self.samples, 0, 4096)
 
     def __call__(self, endings: Positions, task: Task) -> Array:
         """Return the cost of `endings`, shape (n, 2)."""

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar
-from courtyard._internal.validation import validate_integer, validate_number
+from courtyard._internal.options import create_integer_option, create_number_option
 from courtyard.ball.problem import BallMethod
 from courtyard.ball.shapes import Positions
 from courtyard.ball.task import Task
@@ -22,13 +22,9 @@ class Chance(BallMethod, eqx.Module):
         softness: The blur of the goal's edge, as a share of its radius. It breaks ties and gives planners a gradient.
     """
 
-    samples: int = eqx.field(default=64, static=True)
-    softness: Scalar = 0.1
+    samples: int = create_integer_option(64, 1, 4096)
+    softness: Scalar = create_number_option(0.1, 0.001, 1)
     lower_bound: ClassVar[float] = 0.0
-
-    def __post_init__(self) -> None:
-        self.samples = validate_integer("samples", self.samples, 1, 4096)
-        self.softness = validate_number("softness", self.softness, 0.001, 1)
 
     def __call__(self, endings: Positions, task: Task) -> Array:
         """Return the cost of `endings`, shape (n, 2)."""

@@ -4,7 +4,7 @@ import equinox as eqx
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar
-from courtyard._internal.validation import validate_integer, validate_number
+from courtyard._internal.options import create_integer_option, create_number_option
 from courtyard.ball.scores.plan_score import PlanScore
 from courtyard.ball.task import ControlTask
 from courtyard.protocols import Trajectories
@@ -19,14 +19,9 @@ class PathCost(PlanScore, eqx.Module):
         samples: The number of the belief's samples to roll out, with jolts. With 0, its mean is rolled out without.
     """
 
-    running_weight: Scalar = 0.2
-    final_weight: Scalar = 3.0
-    samples: int = eqx.field(default=0, static=True)
-
-    def __post_init__(self) -> None:
-        self.running_weight = validate_number("running_weight", self.running_weight, 0, 1e6)
-        self.final_weight = validate_number("final_weight", self.final_weight, 0, 1e6)
-        self.samples = validate_integer("samples", self.samples, 0, 4096)
+    running_weight: Scalar = create_number_option(0.2, 0, 1e6)
+    final_weight: Scalar = create_number_option(3.0, 0, 1e6)
+    samples: int = create_integer_option(0, 0, 4096)
 
     def compute_cost(self, trajectories: Trajectories, task: ControlTask) -> Array:
         """Return the cost of one plan."""

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Scalar, compute_norm
-from courtyard._internal.validation import validate_integer, validate_number
+from courtyard._internal.options import create_integer_option, create_number_option
 from courtyard.ball.scores.plan_score import PlanScore
 from courtyard.ball.task import ControlTask
 from courtyard.ball.world import DT
@@ -24,16 +24,10 @@ class TimeToDock(PlanScore, eqx.Module):
         samples: The number of the belief's samples to roll out, with jolts. With 0, its mean is rolled out without.
     """
 
-    step_cost: Scalar = 0.01
-    speed_weight: Scalar = 0.12
-    margin: Scalar = 0.3
-    samples: int = eqx.field(default=0, static=True)
-
-    def __post_init__(self) -> None:
-        self.step_cost = validate_number("step_cost", self.step_cost, 0, 1000)
-        self.speed_weight = validate_number("speed_weight", self.speed_weight, 0, 1000)
-        self.margin = validate_number("margin", self.margin, 0, 1)
-        self.samples = validate_integer("samples", self.samples, 0, 4096)
+    step_cost: Scalar = create_number_option(0.01, 0, 1000)
+    speed_weight: Scalar = create_number_option(0.12, 0, 1000)
+    margin: Scalar = create_number_option(0.3, 0, 1)
+    samples: int = create_integer_option(0, 0, 4096)
 
     def compute_cost(self, trajectories: Trajectories, task: ControlTask) -> Array:
         """Return the cost of one plan."""
