@@ -21,6 +21,11 @@ def is_filter(component: Any) -> bool:
     return hasattr(component, "get_belief")
 
 
+def can_filter(model: Any) -> bool:
+    """Return whether `model` has a filter, and does not declare that its states are the environment's."""
+    return is_filter(model) and getattr(model, "is_latent", True)
+
+
 def is_learner(component: Any) -> bool:
     """Return whether `component` is a `Learner` or a `PolicyLearner`, which must be trained before use."""
     return hasattr(component, "build_template")

@@ -11,7 +11,7 @@ from courtyard._internal.arrays import Key, Tree
 from courtyard._internal.backend import jit
 from courtyard._internal.trees import flatten, get_rows, repeat_rows
 from courtyard.decision.observer import Observer, estimate_belief
-from courtyard.decision.roles import is_filter, resolve_estimator, resolve_model
+from courtyard.decision.roles import can_filter, resolve_estimator, resolve_model
 from courtyard.decision.world_model import WorldModel, sample_trajectories
 from courtyard.errors import InputError
 from courtyard.protocols import Problem
@@ -65,7 +65,7 @@ def measure_model(model: Any, trials: Trials, known: Problem) -> ModelMetrics | 
     lengths = trials.valid.sum(axis=1)
     start = schedule.first_step if schedule.has_ending else min(START_STEP, int(np.median(lengths)) // 2)
     end = schedule.step_count if schedule.has_ending else min(start + HORIZON, int(lengths.max()))
-    observer = resolve_estimator(model, has_free_layout=True) if is_filter(model) else None
+    observer = resolve_estimator(model, has_free_layout=True) if can_filter(model) else None
     keys = jax.random.split(jax.random.key(0), trials.trial_count)
     inputs = resolve_model(known.specialize(model)), observer, trials, keys, known, start, end
     predictions, log_densities = jax.device_get(_predict_trials(*inputs))
