@@ -1,5 +1,8 @@
 """Per-episode outcomes, trials and checkpoints that release 0.2.0 stored in `data/pinned_v2`.
 
+Release 0.3.0 stored two kinds of value, which it changes on purpose: `imagined_miss` and `real_miss` of plans that can
+dock, which end where the plan docks, and `trained-dock-ppo`, whose training bootstraps at the time limit.
+
 Run this file to write them again, only when a change of results is intended. Its arguments are glob patterns of the
 cases to replace, such as `trained-dock-ppo`. The stored checkpoints are never replaced.
 """

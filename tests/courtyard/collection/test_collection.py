@@ -33,7 +33,7 @@ def test_random_trials_have_bounded_nudges_and_curtained_readings():
 
 def test_control_trials_record_the_real_transitions():
     trials = cy.collect_trials(24, DOCK, seed=7, agent=MPC_AGENT)
-    states, actions, next_states, count = trials.get_transitions()
+    states, actions, next_states, count, *_ = trials.get_transitions()
     assert 0 < count == trials.valid.sum() < trials.valid.size
     expected = jax.jit(jax.vmap(lambda state, action: cy.step(state, cy.World(), action)))(states, actions)
     np.testing.assert_allclose(next_states[:count], expected[:count], atol=1e-5)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import courtyard as cy
-from courtyard.ball.launch import draw_launch
 
 EXPERIMENT = cy.Experiment(launches=64, k=1, seed=3)
 CONTROL_EXPERIMENT = cy.Experiment(launches=4, k=1, seed=3, task=cy.ControlTask(max_steps=6))
@@ -49,7 +48,7 @@ def test_exactly_the_budget_is_spent_on_distinct_launches():
 
 def test_no_evaluation_launch_is_used_even_with_the_same_seed():
     def draw_state(index):
-        return draw_launch(EXPERIMENT.draws, index, EXPERIMENT.world, EXPERIMENT.task)[0].state
+        return cy.Environment().start_launch(EXPERIMENT.draws, index)[0].ball
 
     evaluation_states = np.asarray(jax.jit(jax.vmap(draw_state))(np.arange(64)))
     training_states = record_experience(EXPERIMENT, 64, seed=EXPERIMENT.seed).beliefs[:, 0]
@@ -97,7 +96,7 @@ class ScalarActionLearner(RecordingLearner):
     ("learner", "agent", "message"),
     [
         (OverspendingLearner(), ORACLE, "has spent all 4 trials"),
-        (FrictionReadingLearner(), ORACLE, "not told friction"),
+        (FrictionReadingLearner(), ORACLE, "known.world.friction is unavailable"),
         (ScalarActionLearner(), ORACLE, r"policy returned shape \(\)"),
         (cy.Imagination(), cy.Agent(cy.kalman, None), "model cannot be None"),
         (cy.Imagination(), cy.Agent(cy.true_state), "cannot be privileged"),
@@ -106,3 +105,45 @@ class ScalarActionLearner(RecordingLearner):
 def test_broken_contract_is_named(learner, agent, message):
     with pytest.raises(cy.InputError, match=message):
         cy.learn_policy(learner, agent, EXPERIMENT, 4)
+
+
+def test_a_truncated_episode_gives_the_belief_after_its_last_step():
+    experience = record_experience(CONTROL_EXPERIMENT, 4)
+    actions = cy.Disc(0.6).clip(experience.actions[:, -1])
+    expected = jax.vmap(lambda state, action: cy.step(state, cy.World(), action))(experience.beliefs[:, -1], actions)
+    assert experience.truncated.all()
+    np.testing.assert_allclose(experience.final_beliefs, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "experiment",
+    [EXPERIMENT, cy.Experiment(4, 1, 3, task=cy.ControlTask(goal_radius=99, docking_speed=99, max_steps=6))],
+    ids=["nudge", "dock"],
+)
+def test_a_terminated_episode_is_not_truncated(experiment):
+    experience = record_experience(experiment, 4)
+    assert (experience.valid.sum(axis=1) == 1).all()
+    assert not experience.truncated.any() and not experience.final_beliefs.any()
+
+
+@pytest.mark.parametrize(
+    ("trained_in", "used_in", "message"),
+    [
+        (EXPERIMENT, CONTROL_EXPERIMENT, "trained in the nudge task, and cannot be used in a control task"),
+        (CONTROL_EXPERIMENT, EXPERIMENT, "trained in a control task.* cannot be used in the nudge task"),
+    ],
+)
+def test_a_policy_is_refused_in_another_kind_of_task(trained_in, used_in, message):
+    policy = cy.learn_policy(RecordingLearner(), ORACLE, trained_in, 4)
+    with pytest.raises(cy.InputError, match=message):
+        cy.evaluate(cy.Agent(cy.true_state, None, policy), used_in)
+
+
+@pytest.mark.parametrize("learner", [RecordingLearner(), cy.PPO(hidden=2)], ids=["array", "module"])
+def test_a_saved_policy_is_refused_with_another_belief_size_or_as_a_model(learner, tmp_path):
+    cy.save_checkpoint(tmp_path / "policy.npz", cy.learn_policy(learner, ORACLE, EXPERIMENT, 4))
+    policy = cy.load_checkpoint(tmp_path / "policy.npz").model(learner)
+    with pytest.raises(cy.InputError, match="beliefs of size 4, but the estimator's have size 39"):
+        cy.evaluate(cy.Agent(cy.raw_readings, None, policy), EXPERIMENT)
+    with pytest.raises(cy.InputError, match="is a policy.*planner"):
+        cy.evaluate(cy.Agent(cy.true_state, policy), EXPERIMENT)

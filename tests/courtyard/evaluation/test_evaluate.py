@@ -10,7 +10,7 @@ import pytest
 
 import courtyard as cy
 from courtyard._internal.backend import get_tuning
-from courtyard.evaluation.chunking import get_chunk_size
+from courtyard.ball.launch import Launch
 
 
 def test_a_row_at_k_equals_a_run_with_budget_k(small_experiment):
@@ -106,12 +106,14 @@ def test_only_a_privileged_agent_depends_on_the_truth(name, small_experiment, dr
     shift, jolt_keys = jnp.array([0, 0.25, 1, -1]), chunk.batch.launches.jolt_key
 
     def decide(launches):
-        chunk.batch = chunk.batch._replace(launches=launches)
-        return chunk.decide(agent, 1.0)[1].costs
+        changed = chunk._replace(batch=chunk.batch._replace(launches=launches))
+        return small_experiment.evaluator.decide(changed, agent.bind(small_experiment.create_problem(1.0)))[
+            1
+        ].traces.costs
 
     before, after = (
-        decide(cy.Launch(path, noise, jolt_keys)),
-        decide(cy.Launch(path + shift, noise - shift[:2], jolt_keys[::-1])),
+        decide(Launch(path, noise, jolt_keys)),
+        decide(Launch(path + shift, noise - shift[:2], jolt_keys[::-1])),
     )
     assert np.array_equal(before, after) == (name != "true_state")
 
@@ -215,7 +217,8 @@ def test_disable_jit_and_default_device_reach_the_components():
     ],
 )
 def test_the_chunk_size_follows_everything_that_multiplies(agent, experiment, elements_per_launch):
-    assert get_chunk_size([agent], experiment) * elements_per_launch <= get_tuning().memory_lanes
+    chunk_size = experiment.evaluator.get_chunk_size([agent.bind(experiment.create_problem())])
+    assert chunk_size * elements_per_launch <= get_tuning().max_rollout_count
 
 
 def test_a_launch_beyond_the_memory_limit_is_refused():

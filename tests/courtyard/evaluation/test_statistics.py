@@ -29,7 +29,7 @@ def test_paired_interval_covers_the_true_difference():
 
 
 def test_compare_refuses_other_numbers():
-    with pytest.raises(cy.InputError, match="wins and losses"):
+    with pytest.raises(cy.InputError, match="first_wins must be boolean.*compare_returns"):
         cy.compare([0.3, 2.0], [True, False])
 
 

@@ -6,7 +6,7 @@ import pytest
 import courtyard as cy
 from courtyard._internal.arrays import compute_norm
 from courtyard._internal.distributions import sample_disc
-from courtyard._internal.rng import Mulberry
+from courtyard._internal.rng import AgentDraws, AgentKeys, Mulberry
 from courtyard.ball.nudge.search import create_nudge_search
 
 PLANNERS = {
@@ -27,7 +27,8 @@ def compute_cost(nudge):
 def run_planner(planner, k, batch_size=2**30):
     def search():
         candidates, stream = sample_disc(Mulberry(jnp.uint32(1)), 0, k, 3.0), Mulberry(jnp.uint32(2))
-        return planner(create_nudge_search(compute_cost, candidates, 3.0, stream, jax.random.key(0), batch_size))
+        draws = AgentDraws(AgentKeys(*[jax.random.key(0)] * 4), stream, stream)
+        return planner(create_nudge_search(compute_cost, candidates, cy.Disc(3.0), draws, batch_size))
 
     return jax.device_get(jax.jit(search)())
 

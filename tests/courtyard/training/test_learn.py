@@ -44,8 +44,8 @@ class DivergingLearner(ConstantLearner):
 @pytest.mark.parametrize(
     ("learner", "message"),
     [
-        (FrictionReadingLearner(), "not told friction"),
-        (FrictionFittingLearner(), "not told friction"),
+        (FrictionReadingLearner(), "known.world.friction is unavailable"),
+        (FrictionFittingLearner(), "known.world.friction is unavailable"),
         (StatefulLearner(), "set self.centre"),
         (DivergingLearner(), "not finite"),
     ],
@@ -123,3 +123,69 @@ def test_train_ensemble_fits_equinox_members_and_reuses_its_compiled_code(forbid
     assert len(losses) == 200 and losses[-1] < losses[0] / 100
     with forbid_compilation():
         cy.train_ensemble(*arguments, lambda newest, progress: None, 200, 0.01)
+
+
+class SharedLeafLearner(ConstantLearner):
+    ensemble_size = 3
+
+    def fit(self, trials, known, key, report):
+        return {"weights": jnp.zeros((3, 4)), "mean": jnp.zeros(4)}
+
+
+def test_an_array_without_an_axis_of_members_is_named(trials):
+    with pytest.raises(cy.InputError, match=r"ensemble_size=3, but its array \['mean'\] has shape \(4,\)"):
+        cy.learn(SharedLeafLearner(), trials)
+
+
+def test_a_deterministic_model_has_no_coverage(trials):
+    metrics = cy.measure_model(cy.learn(ConstantLearner(), trials), trials, cy.Known(cy.World(), cy.Task(), 0.1))
+    assert np.isnan(metrics.coverage).all() and (metrics.mean_error > 0).all()
+
+
+def test_an_unknown_name_in_needs_is_refused(trials):
+    class MisspelledLearner(ConstantLearner):
+        needs = ("typo",)
+
+    with pytest.raises(cy.InputError, match=r"MisspelledLearner.needs must be .*'readings'.*got \('typo',\)"):
+        cy.learn(MisspelledLearner(), trials)
+
+
+class LatentEnsemble(cy.Learner):
+    """Its state is the first reading, and each member moves it by its own multiple of the action."""
+
+    needs, ensemble_size = ("readings",), 2
+
+    def fit(self, trials, known, key, report):
+        return {"gains": jnp.array([1.0, 3.0])}
+
+    def init(self, params, reading, known, key):
+        assert params["gains"].shape == (2,)
+        return reading.positions
+
+    def update(self, params, carry, previous_action, reading, known, key):
+        return carry
+
+    def get_belief(self, params, carry, known, key):
+        return carry
+
+    def sample_next(self, params, state, action, known, key):
+        assert params["gains"].shape == ()
+        return state + params["gains"] * action
+
+    def decode_position(self, params, state):
+        return state
+
+
+def test_a_latent_ensemble_is_refused_before_training(trials, monkeypatch):
+    monkeypatch.setattr(LatentEnsemble, "fit", lambda *_: pytest.fail("fit was called"))
+    with pytest.raises(cy.InputError, match="LatentEnsemble has ensemble_size and a filter"):
+        cy.learn(LatentEnsemble(), trials)
+
+
+def test_a_latent_ensemble_with_shared_states_plans_with_its_members(trials, small_experiment):
+    class SharedLatentEnsemble(LatentEnsemble):
+        members_share_states = True
+
+    result = cy.evaluate_batch(cy.Agent(cy.learned, cy.learn(SharedLatentEnsemble(), trials)), small_experiment)
+    endings = result.beliefs.mean + 2 * np.column_stack([result.outcomes["nudge_x"], result.outcomes["nudge_y"]])
+    np.testing.assert_allclose(result.outcomes["imagined_miss"], cy.Task().miss(endings), atol=1e-4)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import courtyard as cy
+from courtyard.training.learn import validate_learner
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +80,7 @@ def test_too_much_training_data_is_refused_at_once():
     with pytest.raises(cy.InputError, match="count must be a whole number from 1 to 9,930"):
         cy.collect_trials(100_000, cy.Experiment(task=cy.Task(coast_steps=2000)))
     with pytest.raises(cy.InputError, match="trial_count must be a whole number from 1 to 2,127"):
-        cy.validate_learner(cy.FittedPhysics(), 100_000, cy.Task())
+        validate_learner(cy.FittedPhysics(), 100_000, cy.Experiment().create_problem())
 
 
 def test_unknown_arrays_are_ignored_and_an_object_array_of_a_known_name_is_named(trials, tmp_path):

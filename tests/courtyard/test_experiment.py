@@ -58,3 +58,17 @@ def test_another_launchers_prior_matches_its_starts():
     starts = reset(jax.random.split(jax.random.key(0), 20_000))[0].ball
     np.testing.assert_allclose(launcher.get_prior(), [starts.mean(axis=0), starts.std(axis=0)], atol=0.025)
     assert abs(np.corrcoef(starts[:, 0], starts[:, 1])[0, 1]) < 0.03
+
+
+@pytest.mark.parametrize("task", [cy.Task(), cy.DOCK], ids=["nudge", "dock"])
+@pytest.mark.parametrize(("post", "name"), [((6.6, 2.4, 0.3), "task.goal"), ((0.6, 2, 0.3), "task.launcher")])
+def test_a_goal_or_a_start_inside_a_post_is_refused(task, post, name):
+    for create in (cy.Experiment, cy.Environment):
+        with pytest.raises(cy.InputError, match=rf"{name}.* inside world.posts\[0\]"):
+            create(world=cy.World(posts=(post,)), task=task)
+
+
+@pytest.mark.parametrize("options", [{"task": cy.DOCK}, {"world": cy.World(0.1)}])
+def test_an_environment_excludes_the_courtyards_settings(options, grid_experiment):
+    with pytest.raises(cy.InputError, match="cannot be set with environment"):
+        replace(grid_experiment, **options)

@@ -15,7 +15,9 @@ def test_picks_match_argmin_at_every_budget(budgets):
     costs[:, ::3], costs[1], costs[2] = np.nan, np.nan, -np.arange(budgets[-1])
 
     def record(table, picks):
-        stands = (picks.first[:, None] <= jnp.arange(len(budgets))) & (jnp.arange(len(budgets)) < picks.until[:, None])
+        stands = (picks.start_index[:, None] <= jnp.arange(len(budgets))) & (
+            jnp.arange(len(budgets)) < picks.stop_index[:, None]
+        )
         return table.at[picks.launch].add(stands * (1 + picks.candidate[:, None]))
 
     table = jnp.zeros((9, len(budgets)), int)

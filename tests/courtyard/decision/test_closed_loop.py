@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import courtyard as cy
-from courtyard.decision.episode import run_episode
-from courtyard.ball.nudge.search import search_nudge
+from courtyard.ball.nudge.search import NudgeController
+from courtyard.decision.episode import draw_start, run_episode
 
 MAZE = cy.Experiment(80, 25, 7, cy.MAZE_WORLD, cy.MAZE)
 DOCK = cy.Experiment(24, 25, 7, task=cy.DOCK)
@@ -89,40 +89,45 @@ class CountingKalman(eqx.Module):
 
 
 class SingleNudgePolicy(eqx.Module):
-    search_inputs: tuple
+    controller: NudgeController
+    candidates: jax.Array
+    draws: tuple
 
     def select_action(self, belief, known, key):
-        known = known._replace(task=cy.Task())
-        trace = search_nudge(
-            cy.simulator, cy.shooting, cy.miss, belief.mean[None, :4], known, *self.search_inputs, 1000
-        )
+        known = cy.Known(known.world, cy.Task(), known.sigma)
+        trace = self.controller.search(belief.mean[None, :4], self.candidates, known, self.draws)
         return jnp.where(belief.mean[4] == known.task.nudge_step, trace.nudges[jnp.argmin(trace.costs)], 0)
 
 
 def test_an_episode_that_acts_only_at_nudge_step_reproduces_evaluate(small_experiment, draw_chunk):
     chunk, task = draw_chunk(small_experiment), cy.ControlTask(docking_speed=1e-9, max_action=3, max_steps=93)
+    controller = small_experiment.evaluator.create_planner(cy.Agent().bind(small_experiment.create_problem()), 24)
+    problem = cy.Known(cy.World(), task, 0.1)
 
-    def run(index, search_inputs):
-        agent = cy.Agent(CountingKalman(), None, SingleNudgePolicy(search_inputs))
-        return run_episode(agent, cy.Environment(task=task), small_experiment.draws, index, 1, 1, lambda d: d.plan[0])
+    def run(index, candidates, draws):
+        agent = cy.Agent(CountingKalman(), None, SingleNudgePolicy(controller, candidates, draws)).bind(problem)
+        start = draw_start(problem, small_experiment.draws, index)
+        return run_episode(problem, agent.observer, agent.policy, problem, start, lambda each: each.choice.plan[0])
 
-    episodes = jax.jit(jax.vmap(run))(jnp.arange(24), (chunk.candidates, chunk.batch.streams, chunk.batch.keys))
+    episodes = jax.jit(jax.vmap(run))(jnp.arange(24), chunk.candidates, chunk.batch.draws)
     expected = cy.evaluate(cy.Agent(), small_experiment).outcomes
     np.testing.assert_allclose(episodes.records[:, 12, 0], expected["nudge_x"], atol=1e-6)
-    np.testing.assert_allclose(task.miss(episodes.final_state.ball), expected["real_miss"], atol=1e-3)
+    np.testing.assert_allclose(task.miss(episodes.last.state), expected["real_miss"], atol=1e-3)
 
 
 def test_a_batch_stops_once_all_its_episodes_have_ended():
-    calls = []
+    calls, problem = [], DOCK.create_problem()
+    agent = replace(cy.BEST_MPC, mpc=cy.MPC(12)).bind(problem)
 
     def record(decision):
         jax.debug.callback(lambda: calls.append(1))
 
-    agent, environment = replace(cy.BEST_MPC, mpc=cy.MPC(12)), cy.Environment(task=cy.DOCK)
-    episodes = jax.jit(jax.vmap(lambda index: run_episode(agent, environment, DOCK.draws, index, 25, 25, record)))(
-        jnp.arange(4)
-    )
-    assert episodes.success.all() and len(calls) == episodes.valid.sum(axis=1).max() < 100
+    def run(index):
+        controller, start = DOCK.evaluator.create_controller(agent, 4), draw_start(problem, DOCK.draws, index)
+        return run_episode(problem, agent.observer, controller, problem, start, record)
+
+    episodes = jax.jit(jax.vmap(run))(jnp.arange(4))
+    assert problem.is_success(episodes.last.state).all() and len(calls) == episodes.valid.sum(axis=1).max() < 100
 
 
 class DistanceToTheLeftWall:
@@ -152,7 +157,7 @@ def test_a_users_trajectory_cost_gets_samples_of_the_belief():
 )
 def test_a_component_that_cannot_run_in_the_loop_is_refused(components, message):
     with pytest.raises(cy.InputError, match=message):
-        cy.evaluate(replace(cy.BEST_MPC, **components), MAZE)
+        cy.evaluate(replace(cy.BEST_MPC, **components), DOCK)
 
 
 @pytest.mark.slow

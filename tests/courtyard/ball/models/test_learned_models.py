@@ -19,7 +19,7 @@ def test_networks_win_from_the_true_state(learner, count, minimum):
 def test_physics_is_fitted_from_readings_and_reaches_the_estimator():
     world = cy.World(0.2, 0.7, wind=(0.1, -0.05))
     model = cy.learn(cy.FittedPhysics(), cy.collect_trials(5, cy.Experiment(world=world))._replace(states=None))
-    fitted = cy.Agent(model=model, assumed=cy.World()).get_known(world, cy.Task(), 0.1).world
+    fitted = cy.Agent(model=model, assumed=cy.World()).bind(cy.Known(world, cy.Task(), 0.1)).known.world
     np.testing.assert_allclose([fitted.friction, *fitted.wind], [0.2, 0.1, -0.05], atol=0.01)
     np.testing.assert_allclose(fitted.restitution, 0.7, atol=0.04)
 

@@ -6,7 +6,6 @@ import pytest
 from filterpy.kalman import KalmanFilter
 
 import courtyard as cy
-from courtyard.ball.sensor import read_sensor
 
 ESTIMATORS = {
     **{name: getattr(cy, name) for name in ("true_state", "noisy_position", "noisy_velocity", "two_readings")},
@@ -19,8 +18,9 @@ ESTIMATORS = {
 @pytest.fixture
 def estimate(draw_chunk, small_experiment):
     def run(estimator, sigma, world=None):
-        chunk = draw_chunk(replace(small_experiment, world=world or cy.World()))
-        return jax.device_get(chunk.decide(cy.Agent(estimator), sigma)[0].beliefs), chunk.batch.launches
+        experiment = replace(small_experiment, world=world or cy.World())
+        chunk, agent = draw_chunk(experiment), cy.Agent(estimator).bind(experiment.create_problem(sigma))
+        return jax.device_get(experiment.evaluator.decide(chunk, agent)[0]), chunk.batch.launches
 
     return run
 
@@ -34,7 +34,7 @@ def test_kalman_agrees_with_filterpy(sigma, estimate):
         reference.x, reference.P = np.array([0.5, 2.5, 2.46, 0]), np.diag([0.05, 0.87, 0.29, 0.43]) ** 2
         reference.F = np.kron([[1, (1 - damping) / 0.35], [0, damping]], np.eye(2))
         reference.H, reference.R, reference.Q = np.eye(2, 4), sigma**2 * np.eye(2), np.zeros((4, 4))
-        readings = read_sensor(launches.path[index], launches.noise[index], sigma, cy.World())
+        readings = jax.vmap(cy.Known(cy.World(), cy.Task(), sigma).observe)(launches.path[index], launches.noise[index])
         for step, (position, visible) in enumerate(zip(*jax.device_get(readings), strict=True)):
             if step:
                 reference.predict()

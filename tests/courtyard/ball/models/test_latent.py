@@ -28,7 +28,7 @@ def test_training_ignores_true_states_and_assumed_constants(trials, model):
     scrambled = trials._replace(states=trials.states[::-1])
     assert eqx.tree_equal(cy.learn(LEARNER, scrambled, WRONG_WORLD).params, model.params)
     assert eqx.tree_equal(cy.learn(LEARNER, trials._replace(states=None)).params, model.params)
-    assert not eqx.tree_equal(cy.learn(LEARNER, trials._replace(nudges=trials.nudges / 2)).params, model.params)
+    assert not eqx.tree_equal(cy.learn(LEARNER, trials._replace(nudges=trials.nudges * 0.98)).params, model.params)
 
 
 def test_decisions_ignore_assumed_constants(model):
