@@ -11,21 +11,28 @@ import courtyard as cy
 from experiments.config.single_setting import compose_setting
 from experiments.figures.animation import animate_episode, animate_launch
 from experiments.figures.catalog import FEATURED_LAUNCH
+from experiments.figures.scene import mask_readings
 
 OPTION_KEYS = {"task": "task", "estimator": "estimator", "sigma": "noise.sigma", "k": "k"}
 
 
 def write_animation(path: Path, overrides: dict[str, str], launch: int | None) -> None:
     """Animate the setting that `overrides` select. The default agent is `two_readings`, or `mpc` in a control task."""
+    if (environment := overrides.get("environment", "courtyard")) != "courtyard":
+        raise cy.InputError(
+            f"Only the courtyard can be animated. A run of environment={environment} draws the figure `episode`."
+        )
     if "agent" not in overrides:
         is_nudge = overrides.get("task", "nudge") == "nudge"
-        overrides = ({"estimator": "two_readings"} if is_nudge else {"agent": "mpc"}) | overrides
+        estimator = "two_readings" if overrides.get("sensor", "position") == "position" else "particle_filter"
+        overrides = ({"estimator": estimator} if is_nudge else {"agent": "mpc"}) | overrides
     (agent, sigma), experiment = compose_setting([f"{key}={value}" for key, value in overrides.items()])
+    reads_positions = experiment.create_problem().reads_positions  # type: ignore[attr-defined]
     if isinstance(experiment.task, cy.ControlTask):
-        animate_episode(cy.play_episode(agent, experiment, sigma, launch or 0), path)
+        animate_episode(mask_readings(cy.play_episode(agent, experiment, sigma, launch or 0), reads_positions), path)
     else:
         launch = min(FEATURED_LAUNCH, experiment.launches - 1) if launch is None else launch
-        animate_launch(cy.play(agent, experiment, sigma, launch), path)
+        animate_launch(mask_readings(cy.play(agent, experiment, sigma, launch), reads_positions), path)
 
 
 def main() -> None:

@@ -1,7 +1,8 @@
 """Measure success against the real trials spent on learning, and the trials that each agent needs for 80 %.
 
+Where the environment defines no success, the return and a return level take their place.
 Each agent, trial count and training seed is one resumable run. Repeat the command to finish those that are missing.
-Further arguments, such as task=dock or --config-dir conf, are passed to every run.
+Further arguments, such as task=dock, environment=NAME or --config-dir conf, are passed to every run.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from typing import NamedTuple
 from courtyard import InputError
 from experiments.config.command_line import format_override
 from experiments.execution.terminal import protect_standard_streams
-from experiments.results import combine_runs
+from experiments.results import add_return_level_option, combine_runs
 
 DEFAULT_TRIAL_COUNTS = {
     "ppo": (100, 300, 1_000, 3_000, 10_000, 100_000),
@@ -25,6 +26,8 @@ DEFAULT_TRIAL_COUNTS = {
     "pets": (1, 3, 10, 30),
     "fitted_physics": (1, 3, 10),
 }
+ENVIRONMENT_TRIAL_COUNTS = {"ppo": (30, 100, 300, 1_000, 3_000), "pets": (1, 2, 5, 10, 20)}  # outside the courtyard
+DEFAULT_LAUNCHES, ENVIRONMENT_LAUNCHES = 2000, 50
 AGENT_OVERRIDES = {"fitted_physics": ("agent=best", "model=fitted_physics")}  # any other name is a preset
 
 
@@ -40,18 +43,23 @@ def parse_integers(text: str) -> list[int]:
     return sorted({int(item) for item in text.split(",")})
 
 
-def parse_ladder(text: str) -> tuple[str, Sequence[int]]:
-    """Parses `AGENT` or `AGENT:COUNT,COUNT,...` into the agent's name and its trial counts."""
+def parse_trial_counts(text: str) -> tuple[str, Sequence[int]]:
+    """Parses `AGENT` or `AGENT:COUNT,COUNT,...` into the agent's name and its trial counts, which may be empty."""
     name, _, counts = text.partition(":")
-    if not counts and name not in DEFAULT_TRIAL_COUNTS:
-        raise argparse.ArgumentTypeError(f"{name} has no default trial counts. Write them as in {name}:30,100,300")
-    return name, parse_integers(counts) if counts else DEFAULT_TRIAL_COUNTS[name]
+    return name, parse_integers(counts) if counts else ()
 
 
 def list_jobs(options: argparse.Namespace, extra_arguments: Sequence[str]) -> Iterator[Job]:
     """Yields one job for each agent, trial count and training seed. All of them face the same launches."""
-    shared = [f"launches={options.launches}", "seed=1", "diagnosis.launches=0", "wandb.group=exchange_rate"]
-    for name, trial_counts in dict(options.agent or DEFAULT_TRIAL_COUNTS).items():
+    environment = dict(argument.partition("=")[::2] for argument in extra_arguments).get("environment", "courtyard")
+    is_courtyard = environment == "courtyard"
+    defaults = DEFAULT_TRIAL_COUNTS if is_courtyard else ENVIRONMENT_TRIAL_COUNTS
+    launches = DEFAULT_LAUNCHES if is_courtyard else ENVIRONMENT_LAUNCHES
+    launches = launches if options.launches is None else options.launches
+    shared = [f"launches={launches}", "seed=1", "diagnosis.launches=0", "wandb.group=exchange_rate"]
+    for name, given_counts in dict(options.agent or defaults).items():
+        if not (trial_counts := given_counts or defaults.get(name)):
+            raise InputError(f"{name} has no default trial counts. Write them as in {name}:30,100,300")
         for trial_count, seed in product(trial_counts, options.seeds):
             directory = options.out / name / f"trials{trial_count}-seed{seed}"
             own = [
@@ -81,20 +89,29 @@ def main() -> None:
     parser.add_argument(
         "--agent",
         action="append",
-        type=parse_ladder,
+        type=parse_trial_counts,
         metavar="NAME[:COUNT,...]",
-        help=f"an agent and its values of train.trials; repeat it for several (default: {DEFAULT_TRIAL_COUNTS})",
+        help=f"an agent and its values of train.trials; repeat it for several (default: {DEFAULT_TRIAL_COUNTS}; "
+        f"with environment=NAME: {ENVIRONMENT_TRIAL_COUNTS})",
     )
     parser.add_argument("--seeds", type=parse_integers, default=[0, 1, 2], help="training seeds (default: 0,1,2)")
-    parser.add_argument("--launches", type=int, default=2000, help="evaluation launches (default: %(default)s)")
+    parser.add_argument(
+        "--launches",
+        type=int,
+        help=f"evaluation launches (default: {DEFAULT_LAUNCHES}; with environment=NAME: {ENVIRONMENT_LAUNCHES})",
+    )
+    add_return_level_option(parser)
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time (default: %(default)s)")
     parser.add_argument("--out", type=Path, default=Path("outputs/exchange_rate"), help="default: %(default)s")
     options, extra_arguments = parser.parse_known_args()
     if options.jobs < 1:
         parser.error(f"--jobs must be at least 1, not {options.jobs}")
+    try:
+        jobs = list(list_jobs(options, extra_arguments))
+    except InputError as error:
+        parser.error(str(error))
     protect_standard_streams()
 
-    jobs = list(list_jobs(options, extra_arguments))
     print(f"{len(jobs)} runs in {options.out}, {options.jobs} at a time.")
     try:
         with ThreadPoolExecutor(options.jobs) as pool:
@@ -102,7 +119,7 @@ def main() -> None:
                 job.directory for job, is_finished in zip(jobs, pool.map(run_job, jobs), strict=True) if is_finished
             ]
         if finished:
-            print(combine_runs(finished, options.out, compare=False))
+            print(combine_runs(finished, options.out, compare=False, return_level=options.return_level))
     except KeyboardInterrupt:
         sys.exit("Interrupted. Repeat the command to resume.")
     except (InputError, OSError) as error:

@@ -12,7 +12,9 @@ from jax import Array
 
 import courtyard as cy
 from courtyard._internal.backend import get_tuning, jit
-from courtyard.decision.prediction import bind_model
+from courtyard.ball.nudge.prediction import bind_model
+from courtyard.ball.problem import Courtyard
+from courtyard.decision.roles import resolve_model
 from experiments.bench import plain
 
 REFERENCE_LAUNCHES = 60  # NumPy is timed, and answers are checked, on at most this many
@@ -39,7 +41,10 @@ def time_kernels(launches: int, k: int, seconds: float) -> dict[str, Timing]:
         PLAIN[0]: (partial(plain.create_kernel(plain.step_scalars), *inputs), launches),
         PLAIN[1]: (partial(plain.create_kernel(plain.step_vectors), *inputs), launches),
         **{
-            name: (partial(_compute_misses, model, inputs[0], inputs[1], known), launches)
+            name: (
+                partial(_compute_misses, resolve_model(known.specialize(model)), inputs[0], inputs[1], known),
+                launches,
+            )
             for name, model in MODELS.items()
         },
         **{f"evaluate, {name}": _bind_evaluation(model, cy.World(), launches, k) for name, model in MODELS.items()},
@@ -73,7 +78,7 @@ def is_close(answer: np.ndarray, reference: np.ndarray) -> bool:
 
 
 @jit
-def _compute_misses(model: Any, states: Array, nudges: Array, known: cy.Known) -> Array:
+def _compute_misses(model: Any, states: Array, nudges: Array, known: Courtyard) -> Array:
     """Return the cost that `planner=shooting score=miss` evaluates, with every constant traced."""
 
     def compute_miss(state: Array, nudge: Array) -> Array:
@@ -84,7 +89,7 @@ def _compute_misses(model: Any, states: Array, nudges: Array, known: cy.Known) -
 
 def _bind_evaluation(model: Any, world: cy.World, launches: int, k: int) -> tuple[Callable[[], None], int]:
     def evaluate() -> None:
-        cy.evaluate(cy.Agent(cy.two_readings, model), cy.Experiment(launches, k, 1, world))
+        cy.evaluate(cy.Agent(cy.two_readings, model), cy.Experiment(launches, k, seed=1, world=world))
 
     return evaluate, launches
 

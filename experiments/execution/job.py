@@ -20,12 +20,12 @@ from experiments.execution.measure import measure_plan
 from experiments.execution.run_directory import Invocation, RunDirectory, open_run_directory
 from experiments.execution.user_files import track_user_files
 from experiments.reporting.tracker import Tracker, upload_if_pending
-lazy from experiments.reporting.headline import read_headline
+lazy from experiments.reporting.headline import read_objective
 lazy from experiments.reporting.report import write_report
 
 
 def run_job(config: DictConfig, hydra: HydraConf) -> float:
-    """Runs or resumes one job, and returns its success at the largest budget, averaged over its settings."""
+    """Runs or resumes one job, and returns its success, or else its return, at the largest budget over its settings."""
     # Set here, because a launcher starts the job in a new process. Jobs that share a GPU take only what they need.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     for library in ("jax", "matplotlib"):  # Hydra's log handler would print their notices
@@ -46,7 +46,7 @@ def run_job(config: DictConfig, hydra: HydraConf) -> float:
         invocation = Invocation(os.environ.get(COMMAND_VARIABLE, ""), list(hydra.overrides.task), config_files)
         path = Path(hydra.runtime.output_dir)
         _finish_run(plan, stack.enter_context(open_run_directory(path, values, user_files, invocation)), hydra)
-    return float(read_headline(path)["success"])
+    return read_objective(path)
 
 
 def _finish_run(plan: RunPlan, run_directory: RunDirectory, hydra: HydraConf) -> None:

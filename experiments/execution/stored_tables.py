@@ -25,6 +25,11 @@ def validate_tables(run_directory: Path) -> None:
     open_outcomes(run_directory).close()
 
 
+def read_settings(run_directory: Path) -> dict[str, Any]:
+    """Returns a run's settings by dotted key, with the environment and the sensor that earlier releases imply."""
+    return {"environment": "courtyard", "sensor": "position"} | read_record(run_directory)["settings"]
+
+
 def open_outcomes(run_directory: Path) -> pq.ParquetFile:
     """Opens a run's per-launch outcomes."""
     path = run_directory / OUTCOMES_FILE

@@ -46,7 +46,8 @@ def animate_launch(scene: Scene, path: Path) -> None:
             imagined.set_data(*scene.imagined_path[:length, :2].T)
             real.set_data(*scene.real_path[:length, :2].T)
             write_frames(DECISION_FRAMES if length == 1 else 1, "the best nudge of those tried", "the same nudge, once")
-        write_frames(FINAL_FRAMES, f"a miss of {scene.imagined_miss:.2f} m", f"a miss of {scene.real_miss:.2f} m")
+        imagined_caption = f"a miss of {scene.imagined_miss:.2f} m" if np.isfinite(scene.imagined_miss) else "no ending"
+        write_frames(FINAL_FRAMES, imagined_caption, f"a miss of {scene.real_miss:.2f} m")
 
 
 def animate_episode(scene: EpisodeScene, path: Path) -> None:
@@ -61,7 +62,8 @@ def animate_episode(scene: EpisodeScene, path: Path) -> None:
                 *scene.states[: step + 1, :2].T, "-o", color=BLACK, lw=1.5, ms=7, markevery=[-1], label="real path"
             )
             if step < step_count:
-                axes.plot(*scene.readings[step], "x", color=BLACK, ms=5, mew=0.8, label="reading")
+                if np.isfinite(scene.readings).any():
+                    axes.plot(*scene.readings[step], "x", color=BLACK, ms=5, mew=0.8, label="reading")
                 draw_decisions(axes, scene, np.array([step]))
             if step == 0:
                 add_legend(axes, bbox_to_anchor=(1, 1))

@@ -10,16 +10,18 @@ from matplotlib.figure import Figure
 import courtyard as cy
 from courtyard.protocols import Privileged
 from experiments.config.records import Label
-from experiments.figures.curves import plot_miss_against_k, plot_plan_error, plot_success, plot_success_against_k
+from experiments.figures.curves import plot_objective, plot_objective_against_k, plot_plan_error, plot_plans_against_k
 from experiments.figures.diagnosis import plot_diagnosis
 from experiments.figures.episode import plot_episode
 from experiments.figures.rows import plot_agents, plot_real_trials
-from experiments.figures.scene import plot_scenes
+from experiments.figures.scene import mask_readings, plot_scenes
 from experiments.figures.style import COLORS, save_figure
+from experiments.figures.time_series import plot_time_series
 from experiments.figures.training import plot_training
 from experiments.reporting.curves import select_largest_budget
 from experiments.reporting.measurements import Measurements
 from experiments.reporting.names import add_agent_names
+from experiments.reporting.objective import has_values
 
 FEATURED_LAUNCH = 28  # the lesson's example
 
@@ -34,46 +36,45 @@ def save_figures(measurements: Measurements, directory: Path, on_figure: Callabl
 def generate_figures(measurements: Measurements) -> Iterator[tuple[str, Figure]]:
     """Yield the figures that apply to a run, with their file stems."""
     yield from _generate_charts(measurements)
-    scenes = _play_featured_agents(measurements)
-    if measurements.is_control:
-        yield "episode", plot_episode(*scenes[0])
-    else:
-        yield "courtyard", plot_scenes(scenes)
+    yield _plot_featured_agents(measurements)
     calibration = measurements.curves.select_featured(measurements.tables["calibration"])
     if measurements.remedies is not None or len(calibration) > 1:
-        yield "diagnosis", plot_diagnosis(measurements.curves.featured, calibration, measurements.remedies)
+        yield "diagnosis", plot_diagnosis(measurements.curves, calibration, measurements.remedies)
 
 
 def _generate_charts(measurements: Measurements) -> Iterator[tuple[str, Figure]]:
-    curves, tables, is_control = measurements.curves, measurements.tables, measurements.is_control
+    curves, tables, baselines = measurements.curves, measurements.tables, measurements.tables["baselines"]
     final, featured, has_budgets = select_largest_budget(curves.distinct), curves.featured, curves.table.k.nunique() > 1
-    sigma_title, budget_title = f"σ = {curves.sigma:g}", f"K = {featured.k.max():,}"
-    title = f"{sigma_title}, {budget_title}"
+    name, budget_title = curves.objective.name, f"K = {featured.k.max():,}"
+    title = curves.format_sigma("σ = {}, ") + budget_title
 
     if has_budgets:
-        p = None if is_control else tables["baselines"].p.iloc[0]
-        yield "success_vs_k", plot_success_against_k(curves.distinct, p)
-        yield "miss_vs_k", plot_miss_against_k(curves.distinct)
+        yield (
+            f"{name}_vs_k",
+            plot_objective_against_k(curves.distinct, baselines.p.iloc[0] if "p" in baselines else None),
+        )
+        if has_values(curves.distinct, curves.plan_columns[-1]):
+            yield f"{curves.plan_name}_vs_k", plot_plans_against_k(curves)
     if final.sigma.nunique() > 1:
-        yield "success_vs_sigma", plot_success(final, "sigma", budget_title)
+        yield f"{name}_vs_sigma", plot_objective(final, "sigma", budget_title)
     for column in ("trials", "horizon"):
         if _count_positive_values(featured[column]) > 1:
-            yield f"success_vs_{column}", plot_success(add_agent_names(featured, exclude=[column]), column, title)
-    if is_control:
-        yield "success", plot_agents(curves, tables["baselines"])
+            yield f"{name}_vs_{column}", plot_objective(add_agent_names(featured, exclude=[column]), column, title)
+    if measurements.is_control:
+        yield name, plot_agents(curves, baselines)
         rows = curves.table[curves.table.sigma == curves.sigma]
         if _count_positive_values(rows.model_steps) > 1:
             rows = rows if has_budgets else add_agent_names(rows, exclude=["horizon"])
-            yield "success_vs_model_steps", plot_success(rows, "model_steps", sigma_title)
+            yield f"{name}_vs_model_steps", plot_objective(rows, "model_steps", curves.format_sigma("σ = {}"))
         if (errors := curves.select_featured(tables["plan_error"])).plan_step.nunique() > 1:
-            yield "plan_error", plot_plan_error(errors, title)
+            yield "plan_error", plot_plan_error(errors, title, "position (m)" if curves.is_courtyard else "state")
     else:
         if len(featured) > (len(COLORS) if has_budgets else 1):  # no panel of success_vs_k compares them all
-            yield "success", plot_agents(curves)
+            yield name, plot_agents(curves)
         records = list(filter(measurements.spends_real_trials, measurements.training_records))
-        yield "real_trials", plot_real_trials(tables["baselines"], records)
+        yield "real_trials", plot_real_trials(baselines, records)
     if measurements.training_records:
-        yield "training", plot_training(measurements.training_records, tables.get("model_quality"))
+        yield "training", plot_training(measurements.training_records)
 
 
 def _count_positive_values(column: pd.Series) -> int:
@@ -82,10 +83,13 @@ def _count_positive_values(column: pd.Series) -> int:
 
 def _rank_settings(measurements: Measurements) -> dict[Label, str]:
     """Return titles of the settings at the featured σ, best first. Privileged ones are left out if others exist."""
-    results = measurements.curves.select_featured(measurements.tables["results"])
-    rows = results[results.k == results.k.max()].sort_values(["success", "real_miss"], ascending=[False, True])
+    curves = measurements.curves
+    results = curves.select_featured(curves.results)
+    rows = results[results.k == results.k.max()].sort_values(
+        [curves.objective.mean, "real_miss"], ascending=[False, True]
+    )
     titles = {
-        Label(*row[: len(Label._fields)]): f"{row.agent}, σ = {row.sigma:g}, K = {row.k:,}"
+        Label(*row[: len(Label._fields)]): f"{row.agent}, {curves.format_sigma('σ = {}, ')}K = {row.k:,}"
         for row in rows.itertuples(index=False)
     }
     grid = measurements.grid
@@ -93,15 +97,22 @@ def _rank_settings(measurements: Measurements) -> dict[Label, str]:
     return {label: titles[label] for label in unprivileged or titles}
 
 
-def _play_featured_agents(measurements: Measurements) -> list[tuple[Any, str]]:
-    """Return scenes with their titles: the best agent's, and in the nudge task first `two_readings` or the worst."""
+def _plot_featured_agents(measurements: Measurements) -> tuple[str, Figure]:
+    """Plot an episode of the best agent. In the nudge task, `two_readings` or the worst agent is beside it."""
     titles, experiment, grid = _rank_settings(measurements), measurements.experiment, measurements.grid
+    problem: Any = experiment.create_problem()
     best, *others = titles
     if measurements.is_control:
-        return [(cy.play_episode(grid[best].agent, experiment, best.sigma, 0), f"{titles[best]}, episode 0")]
+        scene, title = cy.play_episode(grid[best].agent, experiment, best.sigma, 0), f"{titles[best]}, episode 0"
+        if experiment.environment is not None:
+            return "episode", plot_time_series(scene, title, problem.can_render)
+        return "episode", plot_episode(mask_readings(scene, problem.reads_positions), title)
     contrast = [label for label in others if label.estimator == "two_readings"][:1] or others[-1:]
     launch = min(FEATURED_LAUNCH, experiment.launches - 1)
-    return [
-        (cy.play(grid[label].agent, experiment, label.sigma, launch), f"{titles[label]}, launch {launch}")
-        for label in (*contrast, best)
-    ]
+    scenes = {label: cy.play(grid[label].agent, experiment, label.sigma, launch) for label in (*contrast, best)}
+    return "courtyard", plot_scenes(
+        [
+            (mask_readings(scene, problem.reads_positions), f"{titles[label]}, launch {launch}")
+            for label, scene in scenes.items()
+        ]
+    )

@@ -1,4 +1,4 @@
-"""The reliability diagram, beside the success that each remedy regains."""
+"""The reliability diagram, beside the success or return that each remedy regains."""
 
 import numpy as np
 import pandas as pd
@@ -7,22 +7,24 @@ from matplotlib.figure import Figure
 
 from experiments.figures.panels import Line, split_by_agent
 from experiments.figures.style import BLACK, COLORS, GRAY, PaperFigure, add_axes, add_legend, format_label, set_labels
+from experiments.reporting.curves import Curves
 from experiments.reporting.names import get_display_name
+from experiments.reporting.objective import SUCCESS, Objective
 
 PANEL_HEIGHT, ROW_HEIGHT = 2.6, 3.55
 RELIABILITY_WIDTH, REMEDIES_WIDTH = 5.7, 6.8
 MIN_JOINED_LAUNCHES = 10  # a smaller bin is drawn as a lone dot, because its success is mostly noise
 
 
-def plot_diagnosis(agents: pd.DataFrame, calibration: pd.DataFrame, remedies: pd.DataFrame | None) -> Figure:
+def plot_diagnosis(curves: Curves, calibration: pd.DataFrame, remedies: pd.DataFrame | None) -> Figure:
     """Plot calibration on the left and the remedies on the right, for up to six agents per row.
 
     Args:
-        agents: One row per agent, with `agent` and `sigma`.
+        curves: The results.
         calibration: Rows of calibration.csv with `agent`. If it is empty, there is no reliability diagram.
         remedies: Rows of diagnosis.csv with `agent`, one per agent and remedy; or None.
     """
-    panels, sigma = split_by_agent(agents, ""), agents.sigma.iloc[0]
+    panels, objective, suffix = split_by_agent(curves.featured, ""), curves.objective, curves.format_sigma(" at σ = {}")
     left_width = RELIABILITY_WIDTH if len(calibration) else 0
     figure = PaperFigure(figsize=(left_width + REMEDIES_WIDTH * (remedies is not None), ROW_HEIGHT * len(panels)))
     for index, panel in enumerate(panels):
@@ -30,12 +32,14 @@ def plot_diagnosis(agents: pd.DataFrame, calibration: pd.DataFrame, remedies: pd
         if len(calibration):
             axes = add_axes(figure, 0.65, top, PANEL_HEIGHT, PANEL_HEIGHT)
             _draw_reliability(axes, panel.lines, calibration)
-            set_labels(axes, "claimed success (%)", "real success (%)", f"Calibration at σ = {sigma:g}")
+            set_labels(axes, "claimed success (%)", "real success (%)", f"Calibration{suffix}")
         names = [line.rows.agent.iloc[0] for line in panel.lines]
         if remedies is not None and remedies.agent.isin(names).any():
             axes = add_axes(figure, left_width + 2.1, top, 3.2, PANEL_HEIGHT)
-            _draw_remedies(axes, remedies[remedies.agent.isin(names)])
-            set_labels(axes, "points of success", title=f"Success regained at σ = {sigma:g}")
+            _draw_remedies(axes, objective, remedies[remedies.agent.isin(names)])
+            set_labels(
+                axes, f"gain in {objective.difference_unit}", title=f"{objective.name.capitalize()} regained{suffix}"
+            )
     return figure
 
 
@@ -58,18 +62,18 @@ def _draw_reliability(axes: Axes, lines: list[Line], calibration: pd.DataFrame) 
     add_legend(axes, bbox_to_anchor=(1.03, 1))
 
 
-def _draw_remedies(axes: Axes, remedies: pd.DataFrame) -> None:
+def _draw_remedies(axes: Axes, objective: Objective, remedies: pd.DataFrame) -> None:
     row_indices, names = pd.factorize(remedies.agent)
     remedy_indices, remedy_names = pd.factorize(remedies.remedy)
     bar_height = min(0.7, 0.25 * len(names)) / len(remedy_names)
     y = row_indices + bar_height * (remedy_indices - (len(remedy_names) - 1) / 2)
     for index, remedy in enumerate(remedy_names):
         selected = remedy_indices == index
-        gains = 100 * remedies.gain[selected]
+        gains = objective.scale * remedies.gain[selected]
         axes.barh(y[selected], gains, 0.92 * bar_height, color=COLORS[index], label=get_display_name(remedy))
     has_changed = remedies.changed.to_numpy() > 0
     if has_changed.any():
-        low, high = 100 * remedies.gain_low[has_changed], 100 * remedies.gain_high[has_changed]
+        low, high = objective.scale * remedies.gain_low[has_changed], objective.scale * remedies.gain_high[has_changed]
         axes.hlines(y[has_changed], low, high, color=BLACK, lw=0.7, label="paired 95 %")
     if not has_changed.all():
         unchanged = y[~has_changed]
@@ -77,6 +81,7 @@ def _draw_remedies(axes: Axes, remedies: pd.DataFrame) -> None:
     axes.set_yticks(range(len(names)), [format_label(name, 30) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     left, right = axes.get_xlim()
-    axes.set_xlim(min(left, -0.03 * max(right, 10)), max(right, 10))
+    right = max(right, 10 if objective is SUCCESS else 0)  # a few points should look small
+    axes.set_xlim(min(left, -0.03 * right), right)
     axes.locator_params(axis="x", nbins=5)
     add_legend(axes, bbox_to_anchor=(1.01, 1))

@@ -17,11 +17,12 @@ def plot_episode(scene: EpisodeScene, title: str) -> Figure:
     """Plot an episode, with the belief and the plan at a few of its decisions.
 
     Args:
-        scene: The result of `courtyard.play_episode`.
+        scene: The result of `courtyard.play_episode`, after `mask_readings`.
         title: The first line of the title, which the outcome follows.
     """
     figure, axes = create_episode_axes(scene)
-    axes.plot(*scene.readings.T, "x", color=BLACK, alpha=0.4, ms=3, mew=0.6, label="readings")
+    if np.isfinite(scene.readings).any():
+        axes.plot(*scene.readings.T, "x", color=BLACK, alpha=0.4, ms=3, mew=0.6, label="readings")
     steps = np.unique(np.linspace(0, len(scene.actions), SHOWN_DECISION_COUNT, endpoint=False).astype(int))
     draw_decisions(axes, scene, steps)
     axes.plot(*scene.states[:, :2].T, "-o", color=BLACK, lw=1.5, ms=7, markevery=[-1], label="real path")
@@ -46,7 +47,7 @@ def draw_decisions(axes: Axes, scene: EpisodeScene, steps: np.ndarray) -> None:
         (scene.replays[steps], scene.states[steps, :2], ":", REAL_COLOR, "plan, replayed for real"),
         (scene.plans[steps], means, "--", IMAGINED_COLOR, "plan, as predicted"),
     ):
-        if np.isfinite(paths).any():  # a policy has no plan
+        if np.isfinite(paths).any():  # a policy predicts nothing, and a latent state may have no position
             separators = np.full((len(steps), 1, 2), np.nan)
             points = np.concatenate([origins[:, None], paths, separators], axis=1).reshape(-1, 2)
             axes.plot(*points.T, style, color=color, lw=1.2, label=label)

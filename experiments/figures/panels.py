@@ -50,7 +50,7 @@ def split_by_agent_and_sigma(table: pd.DataFrame) -> list[Panel]:
     """Return one panel per agent with a line per σ, or one line per agent if there is at most one σ."""
     sigmas = np.unique(table.sigma.dropna())
     if len(sigmas) <= 1:
-        return split_by_agent(table, f"σ = {sigmas[0]:g}" if len(sigmas) else "any σ")
+        return split_by_agent(table, f"σ = {sigmas[0]:g}" if len(sigmas) else "")
     colors = dict(zip(sigmas, map(tuple, colormaps["viridis"](np.linspace(0, 0.9, len(sigmas)))), strict=True))
     return [
         Panel(

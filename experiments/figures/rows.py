@@ -20,10 +20,12 @@ from experiments.figures.style import (
     add_axes,
     add_legend,
     format_label,
+    get_objective_limits,
     set_labels,
 )
 from experiments.reporting.curves import Curves, select_largest_budget
 from experiments.reporting.names import format_sigma, get_display_name
+from experiments.reporting.objective import has_values
 from experiments.reporting.text import format_number
 
 ROW_HEIGHT = 0.36
@@ -44,13 +46,13 @@ class Bar(NamedTuple):
 
 
 def plot_agents(curves: Curves, baselines: pd.DataFrame | None = None) -> Figure:
-    """Plot each setting's success with its intervals and, in a control task, its steps and model steps.
+    """Plot each setting's objective with its intervals and, outside the nudge task, its steps and model steps.
 
     Args:
         curves: The results.
         baselines: The table of control baselines, whose rows follow those of the settings.
     """
-    table = select_largest_budget(curves.distinct)
+    table, objective = select_largest_budget(curves.distinct), curves.objective
     names = [name_agent(table.iloc[[index]]) for index in range(len(table))]
     if curves.table.sigma.nunique() > 1:
         names = [f"{name} σ={format_sigma(sigma)}" for name, sigma in zip(names, table.sigma, strict=True)]
@@ -59,21 +61,28 @@ def plot_agents(curves: Curves, baselines: pd.DataFrame | None = None) -> Figure
     title = f"K = {table.k.iloc[0]:,}" if table.k.nunique() == 1 else ""
     if baselines is not None:
         table, names = pd.concat([table, baselines]), [*names, *(f"baseline: {name}" for name in baselines.approach)]
-    columns = ["mean_steps", "model_steps"] if baselines is not None or table.horizon.any() else []
+    labels = {"mean_steps": objective.steps_label, "model_steps": get_display_name("model_steps")}
+    has_steps = baselines is not None or table.horizon.any() or not curves.is_courtyard
+    columns = [column for column in labels if has_steps and has_values(table, column)]
     y, height = np.arange(len(table)), ROW_HEIGHT * len(table)
     figure = PaperFigure(figsize=(6.2 + 2.3 * len(columns), height + 1.15))
 
     axes = add_axes(figure, 2.3, 0.55, 3.6, height)
-    low, high = 100 * table.success_low, 100 * table.success_high
+    mean, low, high = objective.scale * table[objective.columns].to_numpy().T
     axes.hlines(y, low, high, color=COLORS[0], alpha=0.25, lw=8, label="95 % over launches")
     if table.seed_low.notna().any():
-        axes.hlines(y, 100 * table.seed_low, 100 * table.seed_high, color=BLACK, lw=1, label="95 % over training seeds")
-    axes.plot(
-        100 * table.success, y, "o", color=COLORS[0], ms=4, clip_on=False, label=f"success {title and 'at '}{title}"
-    )
-    axes.set_xlim(-2, 102)
+        axes.hlines(
+            y,
+            objective.scale * table.seed_low,
+            objective.scale * table.seed_high,
+            color=BLACK,
+            lw=1,
+            label="95 % over training seeds",
+        )
+    axes.plot(mean, y, "o", color=COLORS[0], ms=4, clip_on=False, label=f"{objective.name} {title and 'at '}{title}")
+    axes.set_xlim(get_objective_limits(objective, table))
     _set_row_names(axes, names)
-    set_labels(axes, "success (%)")
+    set_labels(axes, objective.label)
     add_legend(axes, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
 
     for index, column in enumerate(columns):
@@ -81,7 +90,7 @@ def plot_agents(curves: Curves, baselines: pd.DataFrame | None = None) -> Figure
         bars = axes.barh(y, values.fillna(0), 0.55, color=GRAY)
         axes.bar_label(bars, [format_number(value, ",.0f") for value in values], padding=3, **SMALL_FONT)
         axes.set(xlim=(0, 1.35 * max(1, values.fillna(0).max())), ylim=(len(y) - 0.5, -0.5), xticks=[], yticks=[])
-        set_labels(axes, get_display_name(column))
+        set_labels(axes, labels[column])
     return figure
 
 

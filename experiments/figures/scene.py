@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+import jax
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
+from courtyard import EpisodeScene
 from courtyard.ball.nudge.scene import Scene
 from courtyard.ball.task import AnyTask
 from courtyard.ball.world import FLOOR, World
@@ -17,14 +19,22 @@ IMAGINED_COLOR, REAL_COLOR, GOAL_COLOR, BELIEF_COLOR, ACTION_COLOR = COLORS[:5]
 ARROW_SECONDS = 0.4  # an arrow shows the displacement that its velocity gives in this time
 
 
-def courtyard(scene: Scene, title: str) -> Figure:
+def courtyard(scene: Scene, title: str, reads_positions: bool = True) -> Figure:
     """Plot one decision: the readings, the belief, the imagined endings, the nudge and what happened.
 
     Args:
         scene: The result of `courtyard.play`.
         title: The first line of the title, which the imagined and the real miss follow.
+        reads_positions: False for a sensor whose readings are not positions. They are then not drawn.
     """
-    return plot_scenes([(scene, title)])
+    return plot_scenes([(mask_readings(scene, reads_positions), title)])
+
+
+def mask_readings[S: (Scene, EpisodeScene)](scene: S, reads_positions: bool) -> S:
+    """Return `scene` with readings of shape (steps, 2), which are NaN unless they are positions."""
+    shape = len(jax.tree.leaves(scene.readings)[0]), 2
+    is_drawable = reads_positions and isinstance(scene.readings, np.ndarray) and scene.readings.shape == shape
+    return scene if is_drawable else scene._replace(readings=np.full(shape, np.nan))
 
 
 def plot_scenes(titled_scenes: Sequence[tuple[Scene, str]]) -> Figure:
@@ -63,7 +73,8 @@ def draw_decision(axes: Axes, scene: Scene) -> None:
     mean, samples = map(np.asarray, scene.belief)
     if np.isfinite(scene.fan).any():
         axes.plot(*scene.fan.T, ".", color=IMAGINED_COLOR, alpha=0.4, ms=4.5, mew=0, label="imagined endings")
-    axes.plot(*scene.readings.T, "x", color=BLACK, ms=4, mew=0.8, label="readings")
+    if np.isfinite(scene.readings).any():
+        axes.plot(*scene.readings.T, "x", color=BLACK, ms=4, mew=0.8, label="readings")
     has_position = np.isfinite(mean[:2]).all()
     if has_position and len(samples) > 1:
         axes.plot(*samples[:, :2].T, ".", color=BELIEF_COLOR, alpha=0.5, ms=4, mew=0, label="belief's samples")

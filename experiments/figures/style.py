@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,6 +17,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import NullLocator
 
 from courtyard._internal.files import open_atomically
+from experiments.reporting.objective import Objective
 
 # Okabe and Ito's palette, which is safe for color blindness.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -77,6 +79,14 @@ def set_log_axis(axes: Axes, values: Sequence[float] | np.ndarray, base: int = 4
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xticks(ticks, [f"{tick:,.0f}" for tick in ticks])
     axes.set_xlim(distinct[0] / 1.2, distinct[-1] * 1.2)
+
+
+def get_objective_limits(objective: Objective, table: pd.DataFrame) -> tuple[float, float]:
+    """Return the limits of an axis: the objective's range if it is finite, and else that of its values in `table`."""
+    values = np.array(objective.limits) if np.isfinite(objective.limits).all() else table[objective.columns].to_numpy()
+    low, high = objective.scale * np.nanmin(values), objective.scale * np.nanmax(values)
+    margin = 0.02 * (high - low or abs(high) or 1)
+    return low - margin, high + margin
 
 
 def wrap_title(title: str, width: float) -> str:

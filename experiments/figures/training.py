@@ -1,14 +1,14 @@
-"""One row per trained component: its losses, its predicted endings, and its held-out error by step."""
+"""One row per trained component: its losses, its predictions, and its held-out error by step."""
 
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from courtyard.training.metrics import ModelMetrics
 from experiments.config.records import TrainingRecord
 from experiments.figures.style import (
     COLORS,
@@ -26,20 +26,20 @@ MAX_ROWS_PER_COLUMN = 12
 INNER_LEGEND: dict[str, Any] = {"frameon": True, "edgecolor": "none", "handlelength": 1, "labelspacing": 0.2}
 
 
-def plot_training(records: Sequence[TrainingRecord], quality: pd.DataFrame | None) -> Figure:
-    """Plot three panels for each record. `quality` is the table model_quality, or None if no record is a model."""
+def plot_training(records: Sequence[TrainingRecord]) -> Figure:
+    """Plot each record's losses and, for a model, two panels for each held-out distribution."""
+    distribution_count = max(len(record.metrics) for record in records)
     block_count = -(-len(records) // MAX_ROWS_PER_COLUMN)
-    row_count, panel_count = -(-len(records) // block_count), 1 if quality is None else 3
+    row_count, panel_count = -(-len(records) // block_count), 1 + 2 * distribution_count
     figure = PaperFigure(figsize=((panel_count * COLUMN_WIDTH + 0.1) * block_count, ROW_HEIGHT * row_count))
     for index, record in enumerate(records):
         block, row = divmod(index, row_count)
         left, top = 0.75 + (panel_count * COLUMN_WIDTH + 0.1) * block, 0.45 + ROW_HEIGHT * row
         _draw_losses(add_axes(figure, left, top, 2.4, 1.8), record)
-        if quality is not None and record.metrics:
-            _draw_endings(add_axes(figure, left + COLUMN_WIDTH, top, 2.4, 1.8), record)
-            _draw_errors(
-                add_axes(figure, left + 2 * COLUMN_WIDTH, top, 2.4, 1.8), quality[quality.title == record.title]
-            )
+        for offset, (distribution, metrics) in enumerate(record.metrics.items()):
+            name = f"held-out {distribution}" if distribution_count > 1 else "held-out"
+            for column, draw in enumerate((_draw_predictions, _draw_errors), start=1 + 2 * offset):
+                draw(add_axes(figure, left + column * COLUMN_WIDTH, top, 2.4, 1.8), metrics, name)
     return figure
 
 
@@ -58,25 +58,31 @@ def _draw_losses(axes: Axes, record: TrainingRecord) -> None:
     set_labels(axes, "training step", "loss", record.title)
 
 
-def _draw_endings(axes: Axes, record: TrainingRecord) -> None:
-    axes.axline((0, 0), slope=1, color=GRAY, lw=0.8, label="exact")
-    for index, name in enumerate("xy"):
-        true, predicted = record.metrics["test"].true[:, index], record.metrics["test"].predicted[:, index]
-        axes.plot(true, predicted, ".", ms=2, color=COLORS[index], label=name)
-    add_legend(axes, markerscale=3, **INNER_LEGEND)
-    set_labels(axes, "true ending (m)", "predicted ending (m)", "held-out trials")
+def _draw_predictions(axes: Axes, metrics: ModelMetrics, name: str) -> None:
+    """Draw the components that vary most, one for each color."""
+    is_position, size = metrics.quantity == "position", metrics.true.shape[1]
+    indices = np.sort(np.argsort(-metrics.true.var(axis=0), kind="stable")[: len(COLORS)])
+    center = np.median(metrics.true[:, indices])
+    axes.axline((center, center), slope=1, color=GRAY, lw=0.8, label="exact")
+    for index, color in zip(indices, COLORS, strict=False):
+        label = "xy"[index] if is_position else f"[{index}]" if size > 1 else metrics.quantity
+        axes.plot(metrics.true[:, index], metrics.predicted[:, index], ".", ms=2, color=color, label=label)
+    add_legend(axes, markerscale=3, ncols=1 + (len(indices) > 3), columnspacing=0.6, **INNER_LEGEND)
+    quantity = "ending (m)" if is_position else f"{metrics.quantity} at step {metrics.steps[-1]}"
+    note = f", {len(indices)} of {size:,} values" * (len(indices) < size)
+    set_labels(axes, f"true {quantity}", f"predicted {quantity}", f"{name} trials{note}")
 
 
-def _draw_errors(axes: Axes, quality: pd.DataFrame) -> None:
-    columns = {"median_error": "median", "p90_error": "90th percentile", "mean_error": "mean"}
-    errors = 100 * quality[list(columns)].replace(np.inf, np.nan)
-    if len(quality) == 1:  # a model that predicts only the ending
-        axes.bar(["median", "90th pct.", "mean"], errors.iloc[0], 0.6, color=COLORS[:3])
+def _draw_errors(axes: Axes, metrics: ModelMetrics, name: str) -> None:
+    scale, label = (100, "error (cm)") if metrics.quantity == "position" else (1, f"error of the {metrics.quantity}")
+    errors = scale * np.array([metrics.median_error, metrics.p90_error, metrics.mean_error], float)
+    errors[np.isinf(errors)] = np.nan
+    if is_single_step := len(metrics.steps) == 1:  # a model that predicts only the ending
+        axes.bar(["median", "90th pct.", "mean"], errors[:, 0], 0.6, color=COLORS[:3])
     else:
-        for (column, name), color in zip(columns.items(), COLORS, strict=False):
-            axes.plot(quality.step, errors[column], color=color, lw=1.3, label=name)
+        for values, statistic, color in zip(errors, ("median", "90th percentile", "mean"), COLORS, strict=False):
+            axes.plot(metrics.steps, values, color=color, lw=1.3, label=statistic)
         axes.set_xlim(left=0)
         add_legend(axes, **INNER_LEGEND)
-    axes.set_ylim(0, 1.35 * errors.fillna(0).to_numpy().max() + 1e-3)
-    x_label = f"after {quality.step.iloc[0]} steps" if len(quality) == 1 else "steps predicted"
-    set_labels(axes, x_label, "error (cm)", "held-out error")
+    axes.set_ylim(0, 1.35 * np.nan_to_num(errors).max() or 1e-3)
+    set_labels(axes, f"after {metrics.steps[0]} steps" if is_single_step else "steps predicted", label, f"{name} error")

@@ -23,9 +23,9 @@ class Measurements:
 
     Attributes:
         grid: The run's settings, in the order of the accumulator's first axis.
-        experiment: The real world, the task, the launches and the budgets.
+        experiment: The real environment, the launches and the budgets.
         accumulator: The totals over all launches.
-        baselines: The result of `trial_and_error`, or of `evaluate_control_baselines` in a control task.
+        baselines: The result of `trial_and_error`, or of `evaluate_control_baselines` outside the nudge task.
         diagnosis: The diagnosed settings, the result of `diagnose` and the larger budget; None if it was skipped.
         training_records: One record per trained model, estimator or policy.
         assumptions: One sentence on each assumed value that differs from the real one.
@@ -41,8 +41,12 @@ class Measurements:
 
     @property
     def is_control(self) -> bool:
-        """Whether the task is a control task."""
+        """Whether an episode has several decisions, as it has outside the nudge task."""
         return not self.experiment.evaluator.shares_budgets
+
+    def format_launch_count(self, count: int) -> str:
+        """Format a number of launches with its unit."""
+        return f"{count:,} {'episodes' if self.is_control else 'launches'}"
 
     @cached_property
     def curves(self) -> Curves:
@@ -68,9 +72,9 @@ class Measurements:
         if models := [record for record in self.training_records if record.metrics]:
             built["model_quality"] = tables.build_model_quality(models)
         if self.diagnosis:
-            labels, objectives, larger_k = self.diagnosis
-            table = tables.build_diagnosis(labels, objectives, k, larger_k)
-            has_search = [not self.grid[label].agent.has_policy for label in labels]
+            diagnosed, objectives, larger_k = self.diagnosis
+            table = tables.build_diagnosis(diagnosed, self.curves.objective, objectives, k, larger_k)
+            has_search = [not self.grid[label].agent.has_policy for label in diagnosed]
             built["diagnosis"] = table[np.repeat(has_search, len(objectives) - 1)]  # no remedy applies to a policy
         return built
 

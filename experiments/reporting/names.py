@@ -1,5 +1,6 @@
 """Display names of columns, remedies and agents, shared by the summary, the figures and W&B."""
 
+import re
 from collections.abc import Collection, Iterable
 
 import pandas as pd
@@ -14,13 +15,14 @@ DISPLAY_NAMES = {
     "trials": "real trials spent on learning",
     "horizon": "horizon (steps per plan)",
     "model_steps": "model steps per decision",
-    "mean_steps": "steps to the goal",
     "larger_search": "larger search",
     "longer_horizon": "longer horizon",
     "true_state": "true state",
     "true_world": "true world",
     "real_miss": "real miss",
     "imagined_miss": "imagined miss",
+    "real_return": "real return",
+    "imagined_return": "imagined return",
 }
 
 
@@ -56,6 +58,22 @@ def add_agent_names(table: pd.DataFrame, exclude: Collection[str] = ()) -> pd.Da
 
     agents = agents.assign(agent=[format_name(agent) for agent in agents.to_dict("records")])
     return table.drop(columns="agent", errors="ignore").merge(agents, how="left", on=columns)
+
+
+def add_sigma_to_names(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return `rows` with σ after each name in `agent`, if it varies."""
+    return rows.assign(agent=rows.agent + rows.sigma.map(" σ={:g}".format)) if rows.sigma.nunique() > 1 else rows
+
+
+def is_environment_key(key: str) -> bool:
+    """Return whether a config key selects the environment, as `environment.playground.name` does."""
+    return re.fullmatch(r"environment(\.[^.]+\.name)?", key) is not None
+
+
+def name_models(quality: pd.DataFrame) -> pd.Series:
+    """Return a name for each row of model_quality.csv, which includes the distribution if the table has two."""
+    has_several = "distribution" in quality and quality.distribution.nunique() > 1
+    return quality.title + " on " + quality.distribution if has_several else quality.title
 
 
 def get_featured_sigma(sigmas: Iterable[float]) -> float:

@@ -11,8 +11,8 @@ from courtyard.ball.nudge.baselines import MAX_BASELINE_TRIALS, Baselines
 from courtyard.evaluation.accumulator import CLAIM_BINS, Accumulator
 from courtyard.evaluation.diagnosis import ControlDiagnosis, Diagnosis
 from courtyard.evaluation.evaluate import Result
-from courtyard.evaluation.statistics import compare
 from experiments.config.records import Label, TrainingRecord
+from experiments.reporting.objective import RETURN, SUCCESS, Objective
 
 CONFIDENCE = 0.99
 
@@ -25,7 +25,7 @@ def build_results(labels: Sequence[Label], accumulator: Accumulator, budgets: tu
 
 
 def build_comparisons(labels: Sequence[Label], accumulator: Accumulator, k: int) -> pd.DataFrame:
-    """One row per pair of settings at the largest budget `k`: the success of a, minus that of b."""
+    """One row per pair of settings at the largest budget `k`: the objective of a, minus that of b."""
     a, b = np.triu_indices(len(labels), 1)
     difference, launches = accumulator.get_difference(a, b), int(accumulator.launches)
     sides = [pd.DataFrame(labels).iloc[rows].add_suffix(suffix) for rows, suffix in ((a, "_a"), (b, "_b"))]
@@ -46,21 +46,23 @@ def build_calibration(labels: Sequence[Label], accumulator: Accumulator) -> pd.D
     return table[table.launches > 0]
 
 
-def build_diagnosis(labels: Sequence[Label], wins: Diagnosis | ControlDiagnosis, k: int, larger_k: int) -> pd.DataFrame:
+def build_diagnosis(
+    labels: Sequence[Label], objective: Objective, diagnosis: Diagnosis | ControlDiagnosis, k: int, larger_k: int
+) -> pd.DataFrame:
     """One row per setting and remedy. `changed` counts the launches whose outcome the remedy changed."""
     rows = []
     for index, label in enumerate(labels):
-        baseline = wins.as_is[index]
-        for remedy, remedied in zip(wins._fields[1:], wins[1:], strict=True):
-            gain, low, high, _ = map(float, compare(remedied[index], baseline))
+        baseline = diagnosis.as_is[index]
+        for remedy, remedied in zip(diagnosis._fields[1:], diagnosis[1:], strict=True):
+            gain, low, high, _ = map(float, objective.compare(remedied[index], baseline))
             rows.append(
                 {
                     **label._asdict(),
                     "remedy": remedy,
                     "k": larger_k if remedy == "larger_search" else k,
                     "launches": len(baseline),
-                    "success": baseline.mean(),
-                    "remedied": remedied[index].mean(),
+                    objective.mean: baseline.mean(dtype=float),
+                    "remedied": remedied[index].mean(dtype=float),
                     "gain": gain,
                     "gain_low": low,
                     "gain_high": high,
@@ -106,8 +108,8 @@ def build_baselines(baselines: Baselines) -> pd.DataFrame:
 
 
 def build_control_baselines(results: Mapping[str, Result]) -> pd.DataFrame:
-    """One row per policy that uses no model in a control task, from its `Result`."""
-    columns = "success", "success_low", "success_high", "mean_steps"
+    """One row per policy that uses no model, in a control task or an environment, from its `Result`."""
+    columns = *SUCCESS.columns, "mean_steps", *RETURN.columns
     return pd.DataFrame(
         {"approach": approach, "launches": len(outcomes), **{name: getattr(curve, name)[-1] for name in columns}}
         for approach, (curve, outcomes) in results.items()
@@ -115,7 +117,7 @@ def build_control_baselines(results: Mapping[str, Result]) -> pd.DataFrame:
 
 
 def build_plan_error(labels: Sequence[Label], accumulator: Accumulator) -> pd.DataFrame:
-    """One row per setting and step of its plans: the mean distance between predicted and real position."""
+    """One row per setting and step of its plans: the mean distance between predicted and real position or state."""
     rows = [
         (*label, step, float(error))
         for index, label in enumerate(labels)

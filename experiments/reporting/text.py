@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
 from rich.cells import cell_len
@@ -28,6 +28,13 @@ def format_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str
     return format_paragraphs(title) + _render([table], max(LINE_WIDTH, numbers_width + 10))
 
 
+def format_columns(title: str, columns: Mapping[str, Iterable[str]]) -> str:
+    """Format a table from its cells by header, without the columns that apply to no row."""
+    cells = {header: list(column) for header, column in columns.items()}
+    cells = {header: column for header, column in cells.items() if set(column) != {NOT_APPLICABLE}}
+    return format_table(title, list(cells), zip(*cells.values(), strict=True))
+
+
 def format_paragraphs(*paragraphs: str) -> str:
     """Wrap each paragraph."""
     return _render(paragraphs, LINE_WIDTH)
@@ -43,9 +50,9 @@ def format_percent(fraction: float, sign: str = "") -> str:
     return format_number(100 * fraction + 0.0, f"{sign}z.1f")
 
 
-def format_interval(value: float, low: float, high: float, sign: str = "") -> str:
-    """Format a fraction and its interval in percent."""
-    return f"{format_percent(value, sign)} ({format_percent(low, sign)}, {format_percent(high, sign)})"
+def format_significant(value: float, sign: str = "") -> str:
+    """Format a value of any magnitude with at least four significant digits."""
+    return format_number(value, sign + ("z,.0f" if 1000 <= abs(value) < 1e9 else "z#.4g" if value else "z.0f"))
 
 
 def _render(items: Iterable[str | Table], width: int) -> str:

@@ -12,6 +12,7 @@ import wandb
 from experiments.reporting.curves import Curves
 from experiments.reporting.files import TABLE_NAMES, complete_label_columns, read_tables
 from experiments.reporting.headline import compute_headline
+from experiments.reporting.objective import has_values
 from experiments.reporting.wandb_charts import list_charts, name_lines
 from experiments.reporting.wandb_tables import convert_table, plot_lines
 
@@ -71,7 +72,7 @@ class RunLogger:
     def _log_charts(self, curves: Curves, tables: Mapping[str, pd.DataFrame]) -> None:
         media: dict[str, object] = {}
         for chart in list_charts(curves, tables):
-            metrics = [metric for metric in chart.metrics if chart.rows[metric].notna().any()]
+            metrics = [metric for metric in chart.metrics if has_values(chart.rows, metric)]
             self._log_series(chart.x, metrics, chart.rows)
             if chart.rows[chart.x].nunique() > 1:
                 media |= {
@@ -79,7 +80,8 @@ class RunLogger:
                 }
         if curves.table.k.nunique() > 1:
             rows = curves.table[curves.table.sigma == curves.sigma]
-            media["charts/miss_vs_k"] = plot_lines(name_lines(rows, rows.agent), "k", ["imagined_miss", "real_miss"])
+            lines = name_lines(rows, rows.agent, curves)
+            media[f"charts/{curves.plan_name}_vs_k"] = plot_lines(lines, "k", curves.plan_columns)
         self.run.log(media)
         self.run.summary.update(compute_headline(curves.results))
 

@@ -1,3 +1,5 @@
+from argparse import Namespace
+
 import pandas as pd
 import pytest
 
@@ -5,15 +7,21 @@ from experiments import exchange_rate
 
 
 @pytest.mark.parametrize("name", exchange_rate.DEFAULT_TRIAL_COUNTS)
-def test_default_ladders_are_valid_settings(build_plan_for, name):
+def test_default_trial_counts_are_valid_settings(build_plan_for, name):
     counts = exchange_rate.DEFAULT_TRIAL_COUNTS[name]
     overrides = exchange_rate.AGENT_OVERRIDES.get(name, [f"agent={name}"])
     plan = build_plan_for(*overrides, f"train.trials={list(counts)}", validate=False)
     assert [label.trials for label in plan.labels] == list(counts)
 
 
+def test_environment_has_its_own_default_agents_and_launches(tmp_path):
+    options = Namespace(agent=None, launches=None, seeds=[0], out=tmp_path)
+    arguments = [job.arguments for job in exchange_rate.list_jobs(options, ["environment=pendulum"])]
+    assert {tuple(each[:2]) for each in arguments} == {("agent=pets", "launches=50"), ("agent=ppo", "launches=50")}
+
+
 @pytest.mark.slow
-def test_ladder_is_combined_and_resumed_despite_a_failed_agent(cli, take_snapshot, tmp_path):
+def test_sweep_is_combined_and_resumed_despite_a_failed_agent(cli, take_snapshot, tmp_path):
     arguments = "--agent", "fitted_physics:1,2", "--seeds", "0,1", "--launches", "4", "--jobs", "2", "--out", "rate"
     overrides = (
         "model.fitted_physics.steps=100",

@@ -6,7 +6,7 @@ from experiments.reporting.summary import agents, baselines, learning, setup
 SECTIONS = (
     setup.format_shared_settings,
     setup.format_assumptions,
-    agents.format_success,
+    agents.format_results,
     learning.format_seeds,
     agents.format_ranking,
     agents.format_belief_errors,

@@ -7,27 +7,26 @@ import pandas as pd
 from courtyard import economics
 from courtyard.ball.nudge.baselines import MAX_BASELINE_TRIALS
 from experiments.reporting.measurements import Measurements
+from experiments.reporting.objective import get_objective
 from experiments.reporting.tables import CONFIDENCE
-from experiments.reporting.text import format_interval, format_number, format_paragraphs, format_percent, format_table
+from experiments.reporting.text import format_columns, format_number, format_paragraphs, format_percent, format_table
 
 
 def format_baselines(measurements: Measurements) -> str:
     """Tabulate the baselines of the run's task."""
     table = measurements.tables["baselines"]
-    return _format_control_baselines(table) if measurements.is_control else _format_real_trials(table)
+    return _format_real_trials(table) if "real_trials" in table else _format_control_baselines(table)
 
 
 def _format_control_baselines(table: pd.DataFrame) -> str:
-    rows = (
-        [
-            row.approach,
-            format_interval(row.success, row.success_low, row.success_high),
-            format_number(row.mean_steps, ".1f"),
-        ]
-        for row in table.itertuples()
-    )
-    title = f"Baselines: success in % (95 % interval) over {table.launches.iloc[0]:,} episodes"
-    return format_table(title, ["actions", "success", "steps"], rows)
+    objective = get_objective(table)
+    columns = {
+        "actions": table.approach,
+        objective.name: objective.format_intervals(table),
+        "steps": [format_number(steps, ".1f") for steps in table.mean_steps],
+    }
+    title = f"Baselines: {objective.title} (95 % interval) over {table.launches.iloc[0]:,} episodes"
+    return format_columns(title, columns)
 
 
 def _format_real_trials(table: pd.DataFrame) -> str:

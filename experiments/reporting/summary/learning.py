@@ -5,27 +5,25 @@ import json
 from experiments.config.records import TrainingRecord
 from experiments.reporting.curves import select_largest_budget
 from experiments.reporting.measurements import Measurements
-from experiments.reporting.names import format_sigma
-from experiments.reporting.text import format_interval, format_number, format_paragraphs, format_percent, format_table
+from experiments.reporting.names import name_models
+from experiments.reporting.text import format_columns, format_number, format_paragraphs, format_percent, format_table
 
 
 def format_seeds(measurements: Measurements) -> str:
     """Give the interval over training seeds, or say that there is only one seed."""
-    final = select_largest_budget(measurements.curves.distinct)
+    final, objective = select_largest_budget(measurements.curves.distinct), measurements.curves.objective
     several, single = final[final.seed_count > 1], final[final.seed_count == 1]
     text = ""
     if len(several):
-        rows = (
-            [
-                row.agent,
-                format_sigma(row.sigma),
-                str(row.seed_count),
-                format_interval(row.success, row.seed_low, row.seed_high),
-            ]
-            for row in several.itertuples()
-        )
-        title = f"Mean success in % at K={final.k.max()} (95 % interval over training seeds)"
-        text += format_table(title, ["agent", "σ", "seeds", "success"], rows)
+        intervals = several[[objective.mean, "seed_low", "seed_high"]].to_numpy()
+        columns = {
+            "agent": several.agent,
+            **measurements.curves.format_sigma_column(several),
+            "seeds": several.seed_count.map(str),
+            objective.name: [objective.format_interval(*values) for values in intervals],
+        }
+        title = f"Mean {objective.title} at K={final.k.max()} (95 % interval over training seeds)"
+        text += format_columns(title, columns)
     if len(single):
         subject = ", ".join(single.agent.unique()) if len(several) else "Each learned result"
         text += format_paragraphs(
@@ -39,19 +37,23 @@ def format_model_quality(measurements: Measurements) -> str:
     """Give each learned model's held-out errors at its last predicted step."""
     if (table := measurements.tables.get("model_quality")) is None:
         return ""
+    quantities = ["in metres" if name == "position" else f"of the {name}" for name in table.quantity]
+    table, distinct_quantities = table.assign(model=name_models(table)), list(dict.fromkeys(quantities))
+    if len(distinct_quantities) > 1:
+        table["model"] += " (" + table.quantity + ")"
     rows = (
         [
-            row.title,
+            row.model,
             str(row.step),
             format_number(row.median_error, ".3f"),
             format_number(row.p90_error, ".3f"),
             format_percent(row.coverage),
             format_number(row.log_likelihood),
         ]
-        for row in table.drop_duplicates("title", keep="last").itertuples()
+        for row in table.drop_duplicates("model", keep="last").itertuples()
     )
     headers = ["model", "step", "median\nerror", "90th\npercentile", "truth in 95 %\nregion (%)", "log-\nlikelihood"]
-    return format_table("Model quality on held-out trials; errors in metres", headers, rows)
+    return format_table(f"Model quality on held-out trials; errors {' or '.join(distinct_quantities)}", headers, rows)
 
 
 def format_training(measurements: Measurements) -> str:

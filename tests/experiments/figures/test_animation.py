@@ -37,7 +37,12 @@ def test_animation_of_an_episode_has_a_frame_per_decision(run_animate):
 
 
 @pytest.mark.parametrize(
-    ("override", "message"), [("model=ending_net", "not trained"), ("planner=[cem,mppi]", "2 settings")]
+    ("override", "message"),
+    [
+        ("model=ending_net", "not trained"),
+        ("planner=[cem,mppi]", "2 settings"),
+        ("environment=pendulum", "environment=pendulum"),
+    ],
 )
 def test_overrides_must_select_one_usable_setting(run_animate, override, message):
     with pytest.raises(SystemExit, match=message):

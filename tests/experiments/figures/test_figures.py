@@ -1,15 +1,21 @@
 import io
 
+import jax
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.collections import LineCollection
 from PIL import Image
 
 import courtyard as cy
+from courtyard.training.metrics import ModelMetrics
+from experiments.config.records import TrainingRecord
 from experiments.figures.catalog import generate_figures
-from experiments.figures.curves import plot_success, plot_success_against_k
+from experiments.figures.curves import plot_objective, plot_objective_against_k
 from experiments.figures.scene import courtyard
 from experiments.figures.style import save_figure
+from experiments.figures.time_series import plot_time_series
+from experiments.figures.training import plot_training
 
 
 @pytest.fixture
@@ -93,19 +99,52 @@ def test_figures_of_a_control_task(plot_run):
     assert "not docked after 6 steps" in get_titles(figures["episode"])[0]
 
 
+def test_readings_of_a_users_sensor_are_not_drawn_as_positions(plot_run, write_component):
+    source = "class Mine:\n    def observe(self, state, known, key):\n        return state[2:]\n"
+    (axes,) = plot_run(*write_component("sensor", source))["courtyard"].axes
+    labels = {line.get_label() for line in axes.lines}
+    assert "real path" in labels and "readings" not in labels
+
+
+def test_time_series_of_a_large_state_shows_each_leaf_that_changes():
+    steps = np.arange(4.0)
+    states = {"grid": steps[:, None, None] * np.ones((30, 30)), "mass": np.ones(4), "speed": 2 * steps}
+    means = jax.tree.map(lambda leaf: np.nan * leaf[:-1], states)
+    beliefs = means, jax.tree.map(lambda leaf: leaf[:, None], means)
+    scene = cy.EpisodeScene(None, None, states, None, np.zeros((3, 4, 2)), *beliefs, None, None, None, steps[1:])
+    figure = plot_time_series(scene, "agent")
+    panels = {axes.get_title(): axes for axes in figure.axes}
+    assert len(panels) == 12 + 6 + 1 and "state mass" not in panels and "action[2, 1]" in panels
+    assert [line.get_ydata().tolist() for line in panels["state speed"].lines] == [[0, 2, 4, 6]]
+    assert "return 6.000 in 3 steps; 12 of 902 state values shown" in figure.texts[0].get_text()
+    with pytest.raises(cy.InputError, match=r"Flat.render must return an image of shape \(height, width, 3\)"):
+        plot_time_series(scene._replace(world=type("Flat", (), {"render": lambda *_: steps})()), "agent", True)
+
+
+def test_training_figure_names_both_distributions_and_the_quantity():
+    values, errors = np.arange(40.0).reshape(4, 10), np.array([0.5, 2])
+    metrics = ModelMetrics(np.array([1, 2]), *[errors] * 4, np.nan, values, values, "state")
+    figure = plot_training(
+        [TrainingRecord("net-4", "model", "net", 4, 0, {}, {"test": metrics, "training": metrics}, ())]
+    )
+    assert get_titles(figure)[2::2] == ["held-out test error", "held-out training error"]
+    assert figure.axes[2].get_ylabel() == "error of the state"
+    assert figure.axes[2].lines[0].get_ydata().tolist() == [0.5, 2]
+
+
 def create_curves(names):
     points = pd.DataFrame({"sigma": 0.1, "k": [1, 2], "success": 0.5, "success_low": 0.4, "success_high": 0.6})
     return pd.concat([points.assign(agent=name) for name in names], ignore_index=True)
 
 
 def test_fifty_agents_get_distinct_colors_within_each_panel():
-    figure = plot_success(create_curves([f"agent {index}" for index in range(50)]), "k")
+    figure = plot_objective(create_curves([f"agent {index}" for index in range(50)]), "k")
     assert sum(len({line.get_color() for line in axes.lines}) for axes in figure.axes) == 50
     assert_every_line_has_a_legend_entry(figure)
 
 
 def test_names_stay_text_and_pdf_has_no_type_3_font(tmp_path):
-    figure = plot_success_against_k(create_curves([r"=1+$\frac$", "_private"]), p=0.1)
+    figure = plot_objective_against_k(create_curves([r"=1+$\frac$", "_private"]), p=0.1)
     assert_every_line_has_a_legend_entry(figure)
     path = save_figure(figure, tmp_path, "against a/b.c")
     assert path == tmp_path / "against_a_b.c.png" and Image.open(path).width > 500

@@ -19,8 +19,10 @@ def combine(tmp_path, monkeypatch):
         combined, "save_figure", lambda figure, directory, name: figures.update({name: figure}) or directory / name
     )
 
-    def combine_rows(rows, *options):
-        return " ".join(combined.write_combined_report(pd.DataFrame(rows), options, tmp_path).split()), figures
+    def combine_rows(rows, *options, **keywords):
+        return " ".join(
+            combined.write_combined_report(pd.DataFrame(rows), options, tmp_path, **keywords).split()
+        ), figures
 
     return combine_rows
 
@@ -49,6 +51,25 @@ def test_swept_text_option_gets_one_tick_per_value(combine):
 def test_runs_with_equal_settings_and_other_results_stay_apart(combine):
     text, _ = combine([create_run("before", 0.3), create_run("after", 0.6)])
     assert "run before 0.1 8 30.0" in text and "run after 0.1 8 60.0" in text
+
+
+def test_exchange_rate_uses_a_return_level_where_there_is_no_success(combine):
+    def create_return_run(value, trials, seed):
+        returns = {"mean_return": value, "return_low": value - 1, "return_high": value + 1}
+        empty = dict.fromkeys(["success", "real_miss", "imagined_return", "real_return"], float("nan"))
+        return returns | create_run("run", 0, empty, sigma=0, trials=trials, train_seed=seed)
+
+    rows = [
+        create_return_run(mean + offset, trials, seed)
+        for trials, mean in ((10, -300), (1000, -100))
+        for seed, offset in enumerate((-10, 0, 10))
+    ]
+    text, figures = combine(rows, random_returns={"run": -1100})
+    assert "return of -200.0" in text and "net 100 " in text and "random actions (-1,100)" in text
+    assert "-100.0 (-101.0, -99.00) (-124.8, -75.16)" in text and "σ" not in text
+    assert figures["combined_vs_trials"].axes[0].lines[0].get_ydata().tolist() == [-300, -100]
+    assert "net 316 " in combine(rows, return_level=-150)[0]
+    assert "No agent beats random actions" in combine(rows, random_returns={"run": 0})[0]
 
 
 def test_exchange_rate_gives_the_trials_that_each_agent_needs(combine):
