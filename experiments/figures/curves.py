@@ -18,7 +18,7 @@ from experiments.reporting.names import get_display_name
 from experiments.reporting.objective import Objective, get_objective, has_values
 
 MAX_MARKED_POINTS = 8
-TICK_STEPS = [1, 2.5, 5, 10]
+TICK_STEPS = [1, 2, 2.5, 5, 10]
 COUNT_COLUMNS = ("k", "trials", "horizon", "model_steps")  # 0 or NaN means that the column does not apply
 
 
@@ -41,7 +41,7 @@ def plot_objective_against_k(table: pd.DataFrame, p: float | None = None) -> Fig
             k = np.geomspace(table.k.min(), table.k.max(), 100)
             axes.plot(k, 100 * best_of_k(p, k), color=BLACK, ls="--", lw=1, label=formula[0].get_label())
         axes.set_ylim(get_objective_limits(objective, table))
-        axes.locator_params(axis="y", nbins=4, steps=TICK_STEPS)
+        axes.locator_params(axis="y", nbins=5, steps=TICK_STEPS)
         set_log_axis(axes, table.k.unique())
         set_labels(axes, get_display_name("k"), objective.label, panel.title)
     return figure

@@ -38,7 +38,9 @@ def plot_diagnosis(curves: Curves, calibration: pd.DataFrame, remedies: pd.DataF
             axes = add_axes(figure, left_width + 2.1, top, 3.2, PANEL_HEIGHT)
             _draw_remedies(axes, objective, remedies[remedies.agent.isin(names)])
             set_labels(
-                axes, f"gain in {objective.difference_unit}", title=f"{objective.name.capitalize()} regained{suffix}"
+                axes,
+                f"points of {objective.name}" if objective.unit else objective.name,
+                title=f"{objective.name.capitalize()} regained{suffix}",
             )
     return figure
 
