@@ -57,7 +57,8 @@ def test_exchange_rate_uses_a_return_level_where_there_is_no_success(combine):
     def create_return_run(value, trials, seed):
         returns = {"mean_return": value, "return_low": value - 1, "return_high": value + 1}
         empty = dict.fromkeys(["success", "real_miss", "imagined_return", "real_return"], float("nan"))
-        return returns | empty | create_run("run", 0, empty, sigma=0, trials=trials, train_seed=seed)
+        label = Label("kalman", "net", "cem", "return", 0, trials, train_seed=seed)
+        return {**label._asdict(), "k": 8, "launches": 100, **returns, **empty, "run": "run"}
 
     rows = [
         create_return_run(mean + offset, trials, seed)
