@@ -28,10 +28,10 @@ def format_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str
     return format_paragraphs(title) + _render([table], max(LINE_WIDTH, numbers_width + 10))
 
 
-def format_columns(title: str, columns: Mapping[str, Iterable[str]]) -> str:
-    """Format a table from its cells by header, without the columns that apply to no row."""
+def format_columns(title: str, columns: Mapping[str, Iterable[str]], keep_empty: bool = False) -> str:
+    """Format a table from its cells by header, and omit the columns that apply to no row unless `keep_empty`."""
     cells = {header: list(column) for header, column in columns.items()}
-    cells = {header: column for header, column in cells.items() if set(column) != {NOT_APPLICABLE}}
+    cells = {header: column for header, column in cells.items() if keep_empty or set(column) != {NOT_APPLICABLE}}
     return format_table(title, list(cells), zip(*cells.values(), strict=True))
 
 

@@ -35,18 +35,19 @@ def format_results(measurements: Measurements) -> str:
         **curves.format_sigma_column(rows),
         **budgets,
         header: objective.format_intervals(rows),
-        "claimed": rows.claimed.map(format_percent),
     }
     if not curves.is_courtyard:
         columns.setdefault("return", rows.mean_return.map(format_significant))
     if is_control:
         columns["steps"] = [format_number(steps, ".1f") for steps in rows.mean_steps]
         columns["model\nsteps"] = [format_number(steps, ",.0f") for steps in rows.model_steps]
+    else:
+        columns["claimed"] = rows.claimed.map(format_percent)
     for column in curves.plan_columns:
         columns[column.replace("_", "\n")] = rows[column].map(
             format_number if curves.is_courtyard else format_significant
         )
-    return format_columns(title, columns)
+    return format_columns(title, columns, keep_empty=curves.is_courtyard)
 
 
 def format_ranking(measurements: Measurements) -> str:
@@ -85,7 +86,8 @@ def format_belief_errors(measurements: Measurements) -> str:
         "velocity\nerror (m/s)": [format_number(error, ".3f") for error in rows.velocity_error],
         "truth in 95 %\nregion (%)": rows.coverage.map(format_percent),
     }
-    return format_columns(f"Beliefs{measurements.curves.format_sigma(' at σ={}')}", columns) if len(rows) else ""
+    title = f"Beliefs{measurements.curves.format_sigma(' at σ={}')}"
+    return format_columns(title, columns, keep_empty=measurements.curves.is_courtyard) if len(rows) else ""
 
 
 def format_diagnosis(measurements: Measurements) -> str:

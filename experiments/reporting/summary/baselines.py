@@ -15,10 +15,12 @@ from experiments.reporting.text import format_columns, format_number, format_par
 def format_baselines(measurements: Measurements) -> str:
     """Tabulate the baselines of the run's task."""
     table = measurements.tables["baselines"]
-    return _format_real_trials(table) if "real_trials" in table else _format_control_baselines(table)
+    if "real_trials" in table:
+        return _format_real_trials(table)
+    return _format_control_baselines(table, keep_empty=measurements.curves.is_courtyard)
 
 
-def _format_control_baselines(table: pd.DataFrame) -> str:
+def _format_control_baselines(table: pd.DataFrame, keep_empty: bool) -> str:
     objective = get_objective(table)
     columns = {
         "actions": table.approach,
@@ -26,7 +28,7 @@ def _format_control_baselines(table: pd.DataFrame) -> str:
         "steps": [format_number(steps, ".1f") for steps in table.mean_steps],
     }
     title = f"Baselines: {objective.title} (95 % interval) over {table.launches.iloc[0]:,} episodes"
-    return format_columns(title, columns)
+    return format_columns(title, columns, keep_empty)
 
 
 def _format_real_trials(table: pd.DataFrame) -> str:

@@ -71,7 +71,7 @@ def test_summary_gives_the_mean_over_training_seeds(run_main, write_component):
 def test_policy_has_no_claim_no_remedy_and_no_warning(run_main):
     settings = "agent=ppo", "train.trials=[32,64]", "launches=4", "wandb.mode=disabled", "hydra.run.dir=run"
     output = join_lines(run_main(*settings, defaults=()))
-    assert re.search(r"ppo 32 trials 0.1 1 [\d.]+ \([\d., ]+\) \d", output)
+    assert re.search(r"ppo 32 trials 0.1 1 [\d.]+ \([\d., ]+\) – – \d", output)
     assert "WARNING" not in output and "points regained" not in output
     assert pd.read_csv("run/results.csv").claimed.isna().all() and pd.read_csv("run/diagnosis.csv").empty
 
