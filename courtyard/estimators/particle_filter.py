@@ -23,7 +23,7 @@ from courtyard.protocols import Belief, Problem
 
 MAX_STAGE_COUNT = 12
 MIN_EFFECTIVE_SAMPLE_SHARE = 0.4
-KERNEL_GROWTH = 6  # further applications of the kernel, per unit of the weights' relative variance
+KERNEL_GROWTH = 8  # further applications of the kernel, per unit of the weights' relative variance
 POWER_SHARES = 0.5 ** np.arange(24)  # of the likelihood's remaining power, from which a stage takes the largest
 SURPRISE_MARGIN = 1.0  # nats below the least likely of the readings that the particles themselves would cause
 MIN_LOG_LIKELIHOOD = -1e30

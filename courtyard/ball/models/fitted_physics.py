@@ -26,6 +26,8 @@ from courtyard.training.trials import Trials
 INITIAL_VALUES = ((0.1, 0.25), (0.1, 0.75), (1.0, 0.25), (1.0, 0.75))
 WIND_UNIT = 0.25  # a small wind moves the ending far, so it takes smaller steps
 MAX_RELATIVE_LOSS, CAP_PROGRESS = 1.7, 0.65  # a segment's cap over the median, and the training done before it applies
+SHIFT_FACTOR = 1.5  # a linearised shift understates the distance to another local minimum
+PRIOR_PRECISION = 4  # of each constant, whose standard deviation is then 0.5
 MIN_RESIDUAL = 1e-3  # metres: below this, the optimiser's tolerance limits the fit, and not the sensor
 
 
@@ -117,17 +119,24 @@ def _summarise_best_fit(fits: tuple[Array, Array], segments: Segment, known: Cou
     best = jnp.nanargmin(jax.vmap(lambda fit: _compute_loss(fit, (segments, known), None, jnp.ones(())))(fits))
     constants = _constrain(fits[0][best])
 
-    def compute_information(start: Array, segment: Segment) -> tuple[Array, Array, Array]:
+    def compute_information(start: Array, segment: Segment) -> tuple[Array, ...]:
         residuals, exists = _compute_residuals(constants, start, segment, known)
         weights = (exists / (1 + (residuals / _get_tolerance(known)) ** 2)).ravel()
         jacobians = jax.jacfwd(lambda shared, own: _compute_residuals(shared, own, segment, known)[0].ravel(), (0, 1))
         shared, own = (jnp.sqrt(weights)[:, None] * jacobian for jacobian in jacobians(constants, start))
         # Marginalise the segment's start: remove the part of each constant's effect that the start can mimic.
         shared = shared - own @ jnp.linalg.solve(own.T @ own + 1e-3 * jnp.eye(4), own.T @ shared)
-        return shared.T @ shared, weights @ residuals.ravel() ** 2, weights.sum()
+        gradient = shared.T @ (jnp.sqrt(weights) * residuals.ravel())
+        return shared.T @ shared, gradient, weights @ residuals.ravel() ** 2, weights.sum()
 
-    information, squared_error, count = (x.sum(axis=0) for x in jax.vmap(compute_information)(fits[1][best], segments))
-    variance = jnp.maximum(squared_error / jnp.maximum(count, 1), MIN_RESIDUAL**2)
-    values, vectors = jnp.linalg.eigh(information / variance)
-    scale = vectors / jnp.sqrt(jnp.maximum(values, 0) + 4)  # the prior's standard deviation is 0.5
+    informations, gradients, squared_errors, counts = jax.vmap(compute_information)(fits[1][best], segments)
+    variance = jnp.maximum(squared_errors.sum() / jnp.maximum(counts.sum(), 1), MIN_RESIDUAL**2)
+    values, vectors = jnp.linalg.eigh(informations.sum(axis=0) / variance)
+    scale = vectors / jnp.sqrt(jnp.maximum(values, 0) + PRIOR_PRECISION)
+    # A later segment may lie in a local minimum, so the shift that omitting it would cause counts as error too.
+    others = (informations.sum(axis=0) - informations) / variance + PRIOR_PRECISION * jnp.eye(4)
+    shifts = jnp.where(
+        segments.is_launch[:, None], 0, jnp.linalg.solve(others, gradients[..., None] / variance)[..., 0]
+    )
+    scale = jnp.linalg.qr(jnp.concatenate([scale.T, SHIFT_FACTOR * shifts]), mode="r").T
     return {"friction": constants[0], "restitution": constants[1], "wind": constants[2:], "scale": scale}

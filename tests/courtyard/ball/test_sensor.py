@@ -40,7 +40,7 @@ def test_trials_hold_the_sensors_readings(task, range_bearing_sensor, tmp_path):
     ("estimator", "message"),
     [
         (cy.kalman, "kalman needs readings of the position, which .* VelocitySensor does not give"),
-        (cy.noisy_position, "noisy_position needs .*VelocitySensor"),
+        (cy.noisy_position, "noisy_position .*need sensor=position, not .*VelocitySensor"),
         (cy.ParticleFilter(), "log_likelihood, which .* VelocitySensor lacks"),
     ],
 )

@@ -19,7 +19,7 @@ AGENT = cy.Agent(cy.ParticleFilter(), None, ConstantPolicy())
 @pytest.mark.parametrize(("process_sigma", "sensor_sigma"), [(0.02, 0.05), (0.0, 0.05), (0.2, 0.01), (0.1, 1.0)])
 def test_the_filter_is_calibrated_in_a_linear_gaussian_environment(process_sigma, sensor_sigma, grid_experiment):
     environment = replace(grid_experiment.environment, process_sigma=process_sigma, sensor_sigma=sensor_sigma)
-    curve = cy.evaluate(AGENT, replace(grid_experiment, launches=96, environment=environment)).curve
+    curve = cy.evaluate(AGENT, replace(grid_experiment, launches=400, environment=environment)).curve
     assert 0.88 <= curve.coverage[0] <= 0.99
 
 
