@@ -7,29 +7,33 @@
 | `CourtyardDock-v0` | dock |
 
 An observation is a row (x, y, visible), all zero if the ball is hidden; the nudge task has one row per reading. An
-action is the impulse in units of `task.max_action`, scaled back onto the disc. The reward is 1 for a success.
+action is the impulse in units of `task.max_action`, scaled back onto the disc. The reward is 1 for a success, or with
+`dense_reward=True` minus the miss in metres, from which `courtyard.PPO` learns.
 """
 
 import traceback
 from collections.abc import Sequence
 from typing import Any
 
-import gymnasium
 import jax
 import jax.numpy as jnp
 import numpy as np
-from gymnasium.vector.utils import batch_space
 from jaxtyping import Array
 
 from courtyard._internal.backend import jit
 from courtyard._internal.rng import Draws, Purpose, create_draws
-from courtyard._internal.validation import MAX_LAUNCHES, validate_integer, validate_seed
+from courtyard._internal.validation import MAX_LAUNCHES, validate_boolean, validate_integer, validate_seed
 from courtyard.ball.environment import Environment, EnvironmentState
 from courtyard.ball.rendering import render_floor
 from courtyard.ball.sensor import Readings
 from courtyard.ball.task import DOCK, MAZE, MAZE_WORLD, AnyTask, Task
 from courtyard.ball.world import DT, FLOOR, World
+from courtyard.environments.extras import require_extra
 from courtyard.errors import ArgumentError, InputError
+
+with require_extra("gym"):
+    import gymnasium
+    from gymnasium.vector.utils import batch_space
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": round(1 / DT)}
 _LAUNCH_OPTIONS = ("seed", "launch")
@@ -49,6 +53,7 @@ class CourtyardVectorEnv(gymnasium.vector.VectorEnv):
         task: The task, by default `Task()`.
         render_mode: "rgb_array" or None.
         max_episode_steps: Truncates an episode after this many steps, in addition to the task's own limit.
+        dense_reward: Whether each step's reward is minus the miss in metres, in place of 1 for a success.
     """
 
     metadata = {**_METADATA, "autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP}
@@ -61,10 +66,12 @@ class CourtyardVectorEnv(gymnasium.vector.VectorEnv):
         task: AnyTask | None = None,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        dense_reward: bool = False,
     ) -> None:
         if max_episode_steps is not None:
             max_episode_steps = validate_integer("max_episode_steps", max_episode_steps, 1, 2**63 - 1)
         self.max_episode_steps = max_episode_steps
+        self.dense_reward = validate_boolean("dense_reward", dense_reward)
         if render_mode not in (None, "rgb_array"):
             raise ArgumentError("render_mode", render_mode, '"rgb_array" or None')
         self.num_envs, self.render_mode = validate_integer("num_envs", num_envs, 1, 2**20), render_mode
@@ -118,11 +125,12 @@ class CourtyardVectorEnv(gymnasium.vector.VectorEnv):
         self._states, results = _step(
             self._device_environment, self._states, actions, self._draws, self._launches, self._ended
         )
-        self._observations, rewards, terminated, truncated, misses = map(np.array, results)
+        self._observations, successes, terminated, truncated, misses = map(np.array, results)
+        rewards = np.where(self._ended, 0, -misses) if self.dense_reward else successes  # an autoreset has no reward
         if self.max_episode_steps is not None:
             truncated |= self._step_counts >= self.max_episode_steps
         self._ended = terminated | truncated
-        info = _build_info(np.ones(self.num_envs, bool), launch=self._launches, miss=misses, is_success=rewards > 0)
+        info = _build_info(np.ones(self.num_envs, bool), launch=self._launches, miss=misses, is_success=successes > 0)
         return self._observations.copy(), rewards, terminated, truncated, info
 
     def render(self) -> tuple[np.ndarray, ...] | None:
@@ -163,8 +171,10 @@ class CourtyardEnv(gymnasium.Env):
         world: World | None = None,
         task: AnyTask | None = None,
         render_mode: str | None = None,
+        dense_reward: bool = False,
     ) -> None:
-        self._vector, self.render_mode = CourtyardVectorEnv(1, sigma, world, task, render_mode), render_mode
+        self._vector = CourtyardVectorEnv(1, sigma, world, task, render_mode, dense_reward=dense_reward)
+        self.render_mode = render_mode
         self.observation_space = self._vector.single_observation_space
         self.action_space = self._vector.single_action_space
         self._ended = True

@@ -5,7 +5,7 @@ import tomllib
 from importlib import metadata
 
 SOURCE_PACKAGES = ("courtyard", "courtyard_cli", "experiments")
-EXTRAS_BY_MODULE = {"gymnasium": "gym"}  # the imports that only an extra provides
+EXTRAS_BY_MODULE = {"gymnasium": "gym", "mujoco_playground": "mujoco"}  # the imports that only an extra provides
 
 
 def get_project_name(requirement):

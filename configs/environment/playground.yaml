@@ -7,4 +7,7 @@ environment:
     action_repeat: 8
 
 horizon: 15
-k: 64
+k: 128
+
+diagnosis:
+  launches: 0  # it plans in MuJoCo, which takes minutes per episode on a CPU

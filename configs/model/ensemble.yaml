@@ -11,3 +11,4 @@ ensemble:
   steps: 2500
   learning_rate: 0.01
   needs: [states]
+  activation: relu

@@ -1,4 +1,8 @@
 # A policy that is learned from real trials, by proximal policy optimisation.
+defaults:
+  - _self_
+  - optional /planner/ppo@_here_: ${task_kind}
+
 ppo:
   _target_: courtyard.PPO
   hidden: 32

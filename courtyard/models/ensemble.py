@@ -1,5 +1,6 @@
 """A probabilistic ensemble of one-step networks, as in PETS, for any environment."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,7 +15,7 @@ from courtyard._internal.distributions import sample_normals
 from courtyard._internal.rng import create_fast_stream
 from courtyard._internal.trees import Layout, flatten
 from courtyard._internal.validation import is_list, validate_integer
-from courtyard.errors import ArgumentError, InputError
+from courtyard.errors import ArgumentError
 from courtyard.protocols import Problem
 from courtyard.protocols.problem import Transition
 from courtyard.training.learner import Learner, Report
@@ -23,6 +24,8 @@ from courtyard.training.trials import Transitions, Trials
 
 BATCH_SIZE = 256
 MIN_LOG_SCALE, MAX_LOG_SCALE = -6.0, 1.0  # in standard deviations of the data's changes of state
+MAX_INPUT = 100.0  # in standard deviations; it bounds each predicted change, so that a long rollout stays finite
+ACTIVATIONS = {"relu": jax.nn.relu, "hard_silu": jax.nn.hard_silu}
 ALLOWED_NEEDS = ({"states"}, {"readings"}, {"states", "rewards"}, {"readings", "rewards"})
 
 
@@ -48,7 +51,7 @@ class GaussianNetwork(eqx.Module):
     def __call__(self, state: Array, action: Action) -> Prediction:
         """Return the prediction."""
         mean, scale, change_scale = jax.lax.stop_gradient((self.input_mean, self.input_scale, self.change_scale))
-        inputs, size = (jnp.append(state, action) - mean) / scale, len(change_scale)
+        inputs, size = jnp.clip((jnp.append(state, action) - mean) / scale, -MAX_INPUT, MAX_INPUT), len(change_scale)
         change, raw_scale, logit = jnp.split(self.mlp(inputs), [size, 2 * size])
         log_scale = MIN_LOG_SCALE + (MAX_LOG_SCALE - MIN_LOG_SCALE) * jax.nn.sigmoid(raw_scale + 1)
         origin = state if self.reward_mean is None else jnp.append(state, jax.lax.stop_gradient(self.reward_mean))
@@ -58,7 +61,7 @@ class GaussianNetwork(eqx.Module):
 
 @dataclass(frozen=True)
 class Ensemble(Learner):
-    """Learns the next state, or the next reading. Each rollout keeps one member, and samples its Gaussian at every step.
+    """Learns the next state or the next reading. Each rollout keeps one member, and samples its Gaussian at every step.
 
     In the courtyard it is given the floor's size, to which it clips the positions of true states.
 
@@ -70,6 +73,7 @@ class Ensemble(Learner):
         learning_rate: Adam's peak rate.
         needs: "states" or "readings", and "rewards" to learn the reward and the termination too. With readings, its
             state is the latest reading, and its estimator is `learned`.
+        activation: "relu", or "hard_silu", which learns smooth dynamics from fewer trials.
     """
 
     members: int = 3
@@ -78,12 +82,15 @@ class Ensemble(Learner):
     steps: int = 2500
     learning_rate: float = 0.01
     needs: tuple[str, ...] = ("states",)  # type: ignore[misc]
+    activation: str = "relu"
     width: ClassVar[int] = 16
     members_share_states: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if not is_list(self.needs) or set(self.needs) not in ALLOWED_NEEDS:
             raise ArgumentError("needs", self.needs, "a list of states or readings, and optionally rewards")
+        if self.activation not in tuple(ACTIVATIONS):
+            raise ArgumentError("activation", self.activation, " or ".join(ACTIVATIONS))
         self.set_options(
             members=validate_integer("members", self.members, 1, 64),
             hidden=validate_integer("hidden", self.hidden, 1, 1024),
@@ -106,7 +113,7 @@ class Ensemble(Learner):
         """Maximise the likelihood of the transitions."""
         init_key, key = jax.random.split(key)
         transitions = _get_flat_transitions(trials)
-        members = _init_members(jax.random.split(init_key, self.members), transitions, self.hidden, self.layers)
+        members = _init_members(jax.random.split(init_key, self.members), transitions, self)
         return train_ensemble(_compute_loss, members, transitions, key, report, self.steps, self.learning_rate)
 
     def sample_transition(
@@ -133,8 +140,6 @@ class Ensemble(Learner):
 
     def init(self, params: GaussianNetwork, reading: Tree, known: Problem, key: Key) -> Array:
         """Return the first reading, flattened. A missing value takes the mean of the trials."""
-        if not self.is_latent:
-            raise InputError("The estimator learned needs an ensemble that learns from readings: set its needs.")
         values = flatten(known.encode_readings(reading))
         return jnp.where(jnp.isnan(values), params.input_mean[0, : len(values)], values)
 
@@ -145,9 +150,12 @@ class Ensemble(Learner):
         values = flatten(known.encode_readings(reading))
         return jnp.where(jnp.isnan(values), carry, values)
 
-    def get_belief(self, params: GaussianNetwork, carry: Array, known: Problem, key: Key) -> Array:
-        """Return the latest reading."""
-        return carry
+    @property
+    def get_belief(self) -> Callable[..., Array]:
+        """Returns the latest reading. An ensemble of states is no filter, so it lacks this method."""
+        if not self.is_latent:
+            raise AttributeError("get_belief")
+        return lambda params, carry, known, key: carry
 
     def decode_reading(self, params: GaussianNetwork, state: Array) -> Array:
         """Return the flattened reading that a state is."""
@@ -163,22 +171,38 @@ def _get_flat_transitions(trials: Trials) -> Transitions:
 
 
 @eqx.filter_jit
-def _init_members(keys: Key, transitions: Transitions, hidden: int, layers: int) -> Any:
+def _init_members(keys: Key, transitions: Transitions, learner: Ensemble) -> Any:
     rows = transitions.sample_rows(keys[0], 4096)
-    inputs, changes, options = jnp.hstack([rows.states, rows.actions]), rows.next_states - rows.states, ()
+    inputs, changes = jnp.hstack([rows.states, rows.actions]), rows.next_states - rows.states
+    input_scale = _estimate_scale(inputs, min_ratio=1e-5, padding=1e-3, default=1.0)
+    default_scale = 1e-4 * input_scale[: changes.shape[1]]
+    change_scale = _estimate_scale(changes, min_ratio=0.1, padding=1e-4, default=default_scale)
+    options: tuple[Array, ...] = ()
     if rows.rewards is not None:
-        changes, options = (
-            jnp.column_stack([changes, rows.rewards]),
+        reward_scale = _estimate_scale(rows.rewards, min_ratio=1e-5, padding=1e-4, default=1e-4)
+        change_scale, options = (
+            jnp.append(change_scale, reward_scale),
             (rows.rewards.mean(), transitions.terminated.any()),
-        )  # type: ignore[assignment]
-    statistics = inputs.mean(axis=0), inputs.std(axis=0) + 1e-3, changes.std(axis=0) + 1e-4
-    input_size, size = inputs.shape[1], changes.shape[1]
+        )
+    statistics = inputs.mean(axis=0), input_scale, change_scale
+    input_size, size = len(input_scale), len(change_scale)
 
     def create_member(key: Key) -> GaussianNetwork:
-        mlp = eqx.nn.MLP(input_size, 2 * size + bool(options), hidden, layers, key=key)
+        output_size, activation = 2 * size + bool(options), ACTIVATIONS[learner.activation]
+        mlp = eqx.nn.MLP(input_size, output_size, learner.hidden, learner.layers, activation, key=key)
         return GaussianNetwork(mlp, jnp.zeros((size, input_size)), *statistics, *options)
 
     return eqx.filter_vmap(create_member)(keys)
+
+
+def _estimate_scale(values: Array, min_ratio: float, padding: float, default: Any) -> Array:
+    """Return each column's standard deviation, in any units.
+
+    It is at least `min_ratio` times the mean's magnitude, and is raised by `padding` or by a tenth, whichever is less.
+    A column of zeros gets `default`.
+    """
+    scale = jnp.maximum(values.std(axis=0), min_ratio * jnp.abs(values.mean(axis=0)))
+    return jnp.where(scale > 0, scale + jnp.minimum(padding, scale / 10), default)
 
 
 def _compute_loss(network: GaussianNetwork, transitions: Transitions, key: Key, progress: Array) -> Array:

@@ -108,13 +108,18 @@ def estimate_advantages(
     remaining_steps = 1 / jnp.maximum(1 - options.discount, 1 / rewards.shape[1] / 10)
     continuation = truncated * rewards.mean(axis=1) * remaining_steps
     returns = _sum_discounted(rewards.at[:, -1].add(options.discount * continuation), options.discount)
-    mean, scale = returns.mean(where=valid), returns.std(where=valid) + 1e-6
+    mean, scale = returns.mean(where=valid), _estimate_scale(returns, valid)
     values = jnp.where(valid, mean + scale * predictions, 0)
     next_values = jnp.column_stack([values[:, 1:], truncated * (mean + scale * final_predictions)])
     errors = rewards + options.discount * next_values - values
     advantages = _sum_discounted(errors, options.discount * options.gae_lambda)
-    standardized = (advantages - advantages.mean(where=valid)) / (advantages.std(where=valid) + 1e-6)
+    standardized = (advantages - advantages.mean(where=valid)) / _estimate_scale(advantages, valid)
     return standardized, (advantages + values - mean) / scale
+
+
+def _estimate_scale(values: Array, valid: Array) -> Array:
+    """Return the standard deviation, with a floor that does not depend on the rewards' units."""
+    return values.std(where=valid) + 1e-6 * jnp.abs(values.mean(where=valid)) + 1e-18
 
 
 def _sum_discounted(values: Array, discount: float) -> Array:

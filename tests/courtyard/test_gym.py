@@ -1,4 +1,5 @@
 import copy
+import re
 
 import gymnasium
 import numpy as np
@@ -7,6 +8,7 @@ from gymnasium.utils.env_checker import check_env
 
 import courtyard as cy
 import courtyard.gym
+from courtyard.policies.baselines import NoActions
 
 
 @pytest.mark.filterwarnings("error")
@@ -133,3 +135,44 @@ def test_sub_environments_refuse_to_play_the_same_launches(mode, key):
             vector.reset(options={key: 1})
     finally:
         vector.close(terminate=True)
+
+
+@pytest.mark.parametrize(("name", "task"), [("Courtyard-v0", cy.Task()), ("CourtyardDock-v0", cy.DOCK)])
+def test_dense_reward_is_the_return_of_an_evaluation(name, task):
+    experiment = cy.Experiment(3, 1, 5, task=task)
+    agent = cy.Agent(cy.true_state, None, NoActions())
+    outcomes = cy.evaluate(agent, experiment).outcomes
+    env = gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make(name, dense_reward=True))
+    for index, outcome in enumerate(outcomes):
+        _, info = env.reset(options={"seed": 5, "launch": index})
+        while "episode" not in info:
+            *_, info = env.step(np.zeros(2))
+        expected = -outcome["real_miss"] if name == "Courtyard-v0" else outcome["return"]
+        np.testing.assert_allclose(info["episode"]["r"], expected, rtol=1e-3)
+
+
+def test_dense_reward_changes_only_the_reward_and_is_zero_at_an_autoreset():
+    steps = []
+    for dense_reward in (False, True):
+        vector = gymnasium.make_vec("Courtyard-v0", 256, dense_reward=dense_reward)
+        vector.reset(seed=0)
+        steps.append([vector.step(np.zeros((256, 2))) for _ in range(2)])
+    (sparse, _), (dense, autoreset) = steps
+    assert sparse[1].any()
+    np.testing.assert_array_equal(dense[4]["is_success"], sparse[1])
+    np.testing.assert_array_equal(dense[1], -sparse[4]["miss"])
+    np.testing.assert_array_equal(autoreset[1], 0)
+    with pytest.raises(cy.ArgumentError, match="dense_reward"):
+        gymnasium.make("Courtyard-v0", dense_reward="yes")
+
+
+@pytest.mark.training
+def test_manuals_stable_baselines3_example_trains_and_pairs_launches(root):
+    pytest.importorskip("stable_baselines3")
+    [example] = re.findall(r"```py\n(.*?)```", (root / "docs/standard_environments.md").read_text(), re.DOTALL)
+    exec(example, variables := {})
+
+    untrained = cy.evaluate(cy.Agent(cy.true_state, None, NoActions()), variables["experiment"]).outcomes["success"]
+    assert list(variables["wins"]) == ["ours", "PPO", "SAC"]
+    for wins in variables["wins"].values():
+        assert wins.mean() > untrained.mean() + 0.05

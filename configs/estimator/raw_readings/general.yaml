@@ -1,0 +1,3 @@
+# Outside the courtyard: enough readings to show a velocity.
+raw_readings:
+  history: 3
