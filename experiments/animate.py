@@ -27,12 +27,11 @@ def write_animation(path: Path, overrides: dict[str, str], launch: int | None) -
         estimator = "two_readings" if overrides.get("sensor", "position") == "position" else "particle_filter"
         overrides = ({"estimator": estimator} if is_nudge else {"agent": "mpc"}) | overrides
     (agent, sigma), experiment = compose_setting([f"{key}={value}" for key, value in overrides.items()])
-    reads_positions = experiment.create_problem().reads_positions  # type: ignore[attr-defined]
     if isinstance(experiment.task, cy.ControlTask):
-        animate_episode(mask_readings(cy.play_episode(agent, experiment, sigma, launch or 0), reads_positions), path)
+        animate_episode(mask_readings(cy.play_episode(agent, experiment, sigma, launch or 0)), path)
     else:
         launch = min(FEATURED_LAUNCH, experiment.launches - 1) if launch is None else launch
-        animate_launch(mask_readings(cy.play(agent, experiment, sigma, launch), reads_positions), path)
+        animate_launch(mask_readings(cy.play(agent, experiment, sigma, launch)), path)
 
 
 def main() -> None:

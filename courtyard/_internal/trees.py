@@ -2,14 +2,26 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, dataclass_transform
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Tree
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(eqx.field,))
+class Record:
+    """The base of the core's own pytrees: frozen dataclasses, in which `eqx.field(static=True)` marks a static field.
+
+    An evaluation builds and flattens dozens of them, which as `equinox.Module`s would take as long as a small kernel.
+    """
+
+    def __init_subclass__(cls) -> None:
+        jax.tree_util.register_dataclass(dataclass(frozen=True, eq=False)(cls))
 
 
 @dataclass(frozen=True)

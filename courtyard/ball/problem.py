@@ -77,7 +77,7 @@ class Courtyard(Problem):
         return isinstance(self.sensor, PositionSensor)
 
     @property
-    def reads_positions(self) -> bool:
+    def reads_positions(self) -> bool:  # type: ignore[override]
         """Whether an observation is one `Readings`."""
         return str(self.reading_layout) == _POSITION_SHAPES
 

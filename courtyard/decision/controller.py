@@ -1,6 +1,6 @@
 """From a belief to an action: the one form in which the core drives policies, planners and scores."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, Self
 
 import equinox as eqx
@@ -9,7 +9,7 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Plan, Scalar, Tree
 from courtyard._internal.rng import AgentDraws
-from courtyard._internal.trees import count_rows, get_rows
+from courtyard._internal.trees import Record, count_rows, get_rows
 from courtyard.errors import InputError
 from courtyard.protocols import Belief, Planner, Problem, Search, Trace, Trajectories
 from courtyard.protocols.checks import create_contract_error, require_shape
@@ -23,7 +23,7 @@ class Choice(NamedTuple):
     has_nan_cost: Any = False  # whether any candidate's cost was NaN
 
 
-class Controller(eqx.Module):
+class Controller(Record, ABC):
     """A policy with a carry."""
 
     def start(self, known: Problem, draws: AgentDraws) -> Tree:
@@ -66,7 +66,7 @@ class RecurrentController(PolicyController):
         return carry, create_choice(action, known)
 
 
-class Scorer(eqx.Module):
+class Scorer(Record):
     """A score, with what it defines.
 
     Attributes:

@@ -9,12 +9,12 @@ from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Tree
 from courtyard._internal.rng import split_key
-from courtyard._internal.trees import Layout, count_rows, get_rows
+from courtyard._internal.trees import Layout, Record, count_rows, get_rows
 from courtyard.protocols import Belief, Problem, Truth
 from courtyard.protocols.checks import create_contract_error, describe_value, require_arrays, require_layout
 
 
-class Observer(eqx.Module):
+class Observer(Record):
     """Drives a `Filter`. Its subclasses drive the other kinds of estimator.
 
     Attributes:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Tree
-from courtyard._internal.trees import Layout, concatenate, count_rows, get_rows
+from courtyard._internal.trees import Layout, Record, concatenate, count_rows, get_rows
 from courtyard.protocols import Problem, Trajectories
 from courtyard.protocols.checks import require_layout, require_shape
 from courtyard.protocols.problem import Transition
@@ -37,7 +37,7 @@ class Capabilities(NamedTuple):
     width: int
 
 
-class WorldModel(eqx.Module):
+class WorldModel(Record):
     """A model, with what it defines."""
 
     component: Any

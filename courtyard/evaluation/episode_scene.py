@@ -36,6 +36,7 @@ class EpisodeScene(NamedTuple):
         replays: The positions that the whole plan would really have led to, in the same form.
         success: Whether it succeeded; None if the environment defines no success.
         rewards: The T rewards.
+        reads_positions: Whether the readings are positions.
     """
 
     world: Any
@@ -49,6 +50,7 @@ class EpisodeScene(NamedTuple):
     replays: np.ndarray
     success: bool | None
     rewards: np.ndarray
+    reads_positions: bool = True
 
 
 def play_episode(agent: Agent, experiment: BaseExperiment, sigma: float = 0.1, launch: int = 0) -> EpisodeScene:
@@ -71,7 +73,18 @@ def play_episode(agent: Agent, experiment: BaseExperiment, sigma: float = 0.1, l
     readings, actions, (means, samples), plans, replays, rewards = get_rows(by_step, slice(step_count))
     states, success = get_rows(states, slice(step_count + 1)), None if success is None else bool(success)
     return EpisodeScene(
-        problem.world, problem.task, states, readings, actions, means, samples, plans, replays, success, rewards
+        problem.world,
+        problem.task,
+        states,
+        readings,
+        actions,
+        means,
+        samples,
+        plans,
+        replays,
+        success,
+        rewards,
+        problem.reads_positions,
     )
 
 

@@ -1,11 +1,10 @@
 """A `POMDP` as the core uses it: with a schedule of decisions, random draws, and its own measurements."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array
@@ -13,7 +12,7 @@ from jaxtyping import Array
 from courtyard._internal.arrays import Action, Key, Plan, Scalar, Tree
 from courtyard._internal.backend import get_tuning
 from courtyard._internal.rng import Draws
-from courtyard._internal.trees import Layout, flatten
+from courtyard._internal.trees import Layout, Record, flatten
 from courtyard.errors import InputError
 from courtyard.protocols.spaces import ActionSpace
 
@@ -47,7 +46,7 @@ class Schedule:
         return jax.lax.collapse(jnp.pad(plan[:, None], padding), 0, 2)
 
 
-class Problem(eqx.Module):
+class Problem(Record, ABC):
     """An environment with all that the core asks of it. The defaults suit any `POMDP`.
 
     An agent's components get a second instance, `known`, which holds the world that the agent assumes. No instance
@@ -60,6 +59,7 @@ class Problem(eqx.Module):
     world: Any
 
     default_score: ClassVar[Any] = None
+    reads_positions: ClassVar[bool] = False  # whether an observation is one position
     has_positions: ClassVar[bool] = False  # whether a latent state's `decode_position` can be compared with the truth
 
     if TYPE_CHECKING:  # a subclass defines each of these as a field or as a property

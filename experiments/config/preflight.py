@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import jax
 import numpy as np
 
 import courtyard as cy
@@ -12,6 +13,7 @@ from courtyard.decision.roles import is_learner
 from courtyard.evaluation.diagnosis import plan_diagnosis
 from courtyard.policies.baselines import NoActions
 from courtyard.protocols import Problem
+from courtyard.protocols.adapter import AdaptedProblem
 from courtyard.training.learn import validate_learner
 from courtyard.training.trained import get_horizon
 from experiments.config.components import load_builtin_components
@@ -20,6 +22,7 @@ from experiments.config.grid import revises_world
 from experiments.config.plan import RunPlan
 from experiments.config.records import COMPONENT_GROUPS, Label
 from experiments.config.saved_conditions import validate_saved_components
+lazy from experiments.figures.time_series import render_state
 
 
 def validate_plan(plan: RunPlan) -> None:
@@ -27,6 +30,9 @@ def validate_plan(plan: RunPlan) -> None:
 
     If training follows, the components are also traced, which finds wrong shapes and exceptions in the user's code.
     """
+    problem = plan.experiment.create_problem()
+    if isinstance(problem, AdaptedProblem) and problem.can_render:
+        render_state(problem.environment, problem.reset(jax.random.key(0)))
     should_trace = any(is_learner(item) for group in plan.components.values() for item in group.values())
     # Of the labels with the same components, the last has the longest horizon and the most trials.
     for label in {label[: len(COMPONENT_GROUPS)]: label for label in plan.labels}.values():

@@ -68,7 +68,8 @@ def _collect_random_trials(spec: TrainingSpec, run_directory: RunDirectory) -> c
     plan, trials, stem = spec.plan, spec.plan.given_trials, "given"
     if trials is None:
         count = spec.trial_count if spec.has_rounds else plan.trial_counts[-1]
-        stem = spec.title if spec.has_rounds else f"sigma{spec.sigma!r}{spec.seed_suffix}"
+        name = f"sigma{spec.sigma!r}" if plan.config.sensor else "random"
+        stem = spec.title if spec.has_rounds else name + spec.seed_suffix
         max_nudge = plan.config.train.max_nudge
         trials = cy.collect_trials(count, plan.experiment, spec.sigma, max_nudge, spec.label.train_seed)
     if (path := run_directory.path / "trials" / f"{stem}.npz") not in run_directory.saved_trial_paths:

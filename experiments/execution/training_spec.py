@@ -65,7 +65,7 @@ class TrainingSpec:
         parts = [*([self.group] if self.group == "estimator" else []), self.name, str(self.trial_count)]
         if self.group == "planner" and self.name in self.plan.components["model"]:
             parts.insert(0, self.group)
-        if self.depends_on_sigma:
+        if self.depends_on_sigma and self.plan.config.sensor:
             parts.append(f"sigma{self.sigma!r}")
         for field in ("estimator", "model", "planner", "score", "horizon") if self.depends_on_agent else ():
             if field != self.group and len({getattr(label, field) for label in self.plan.labels}) > 1:

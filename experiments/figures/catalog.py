@@ -106,13 +106,10 @@ def _plot_featured_agents(measurements: Measurements) -> tuple[str, Figure]:
         scene, title = cy.play_episode(grid[best].agent, experiment, best.sigma, 0), f"{titles[best]}, episode 0"
         if experiment.environment is not None:
             return "episode", plot_time_series(scene, title, problem.can_render)
-        return "episode", plot_episode(mask_readings(scene, problem.reads_positions), title)
+        return "episode", plot_episode(mask_readings(scene), title)
     contrast = [label for label in others if label.estimator == "two_readings"][:1] or others[-1:]
     launch = min(FEATURED_LAUNCH, experiment.launches - 1)
     scenes = {label: cy.play(grid[label].agent, experiment, label.sigma, launch) for label in (*contrast, best)}
     return "courtyard", plot_scenes(
-        [
-            (mask_readings(scene, problem.reads_positions), f"{titles[label]}, launch {launch}")
-            for label, scene in scenes.items()
-        ]
+        [(mask_readings(scene), f"{titles[label]}, launch {launch}") for label, scene in scenes.items()]
     )

@@ -19,22 +19,20 @@ IMAGINED_COLOR, REAL_COLOR, GOAL_COLOR, BELIEF_COLOR, ACTION_COLOR = COLORS[:5]
 ARROW_SECONDS = 0.4  # an arrow shows the displacement that its velocity gives in this time
 
 
-def courtyard(scene: Scene, title: str, reads_positions: bool = True) -> Figure:
+def courtyard(scene: Scene, title: str) -> Figure:
     """Plot one decision: the readings, the belief, the imagined endings, the nudge and what happened.
 
     Args:
         scene: The result of `courtyard.play`.
         title: The first line of the title, which the imagined and the real miss follow.
-        reads_positions: False for a sensor whose readings are not positions. They are then not drawn.
     """
-    return plot_scenes([(mask_readings(scene, reads_positions), title)])
+    return plot_scenes([(mask_readings(scene), title)])
 
 
-def mask_readings[S: (Scene, EpisodeScene)](scene: S, reads_positions: bool) -> S:
+def mask_readings[S: (Scene, EpisodeScene)](scene: S) -> S:
     """Return `scene` with readings of shape (steps, 2), which are NaN unless they are positions."""
-    shape = len(jax.tree.leaves(scene.readings)[0]), 2
-    is_drawable = reads_positions and isinstance(scene.readings, np.ndarray) and scene.readings.shape == shape
-    return scene if is_drawable else scene._replace(readings=np.full(shape, np.nan))
+    missing = np.full((len(jax.tree.leaves(scene.readings)[0]), 2), np.nan)
+    return scene if scene.reads_positions else scene._replace(readings=missing)
 
 
 def plot_scenes(titled_scenes: Sequence[tuple[Scene, str]]) -> Figure:

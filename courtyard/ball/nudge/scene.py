@@ -46,6 +46,7 @@ class Scene(NamedTuple):
         imagined_ending: Its mean imagined ending, shape (2,).
         imagined_path: Its states under the assumed physics, which a network need not follow, shape (steps, 4).
         real_path: The states that followed, shape (steps, 4).
+        reads_positions: Whether the readings are positions.
     """
 
     world: World
@@ -58,6 +59,7 @@ class Scene(NamedTuple):
     imagined_ending: np.ndarray
     imagined_path: np.ndarray
     real_path: np.ndarray
+    reads_positions: bool = True
 
     @property
     def imagined_miss(self) -> float:
@@ -106,7 +108,19 @@ def play(agent: Agent, experiment: BaseExperiment, sigma: float, launch: int, k:
     if bound.observer.is_latent or not problem.state_layout.matches(belief.mean):
         belief = decode_nan(jax.device_get(_decode_belief(bound.observer, belief, problem)))
     fan = endings[1 : k + 1]
-    return Scene(problem.world, problem.task, path, readings, belief, fan, nudge, endings[0], imagined_path, real_path)
+    return Scene(
+        problem.world,
+        problem.task,
+        path,
+        readings,
+        belief,
+        fan,
+        nudge,
+        endings[0],
+        imagined_path,
+        real_path,
+        problem.reads_positions,
+    )
 
 
 @jit
