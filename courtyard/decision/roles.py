@@ -89,8 +89,8 @@ def resolve_score(component: Any) -> Scorer:
 
 def validate_support(component: Any, known: Problem) -> None:
     """Raise `InputError` if `component` says that it cannot work in `known`."""
-    if hasattr(component, "validate_support"):
-        component.validate_support(known)
+    if validate := getattr(component, "validate_support", None):
+        validate(known)
 
 
 def validate_members(members: Any, ensemble_size: int, source: str) -> None:
