@@ -31,7 +31,7 @@ lazy from courtyard.errors import InputError
 
 @hydra.main(config_path=str(CONFIG_DIRECTORY), config_name="config", version_base="1.3")
 def start_job(config: DictConfig) -> float:
-    """Runs one job, possibly in a launcher's process, and returns its success, or else its return, for a sweeper to maximise."""
+    """Runs one job, possibly in a launcher's process, and returns the objective for a sweeper to maximise."""
     protect_standard_streams()
     with report_job_status(HydraConfig.get()):
         from experiments.execution.job import run_job  # not `lazy`, which the launchers cannot pickle
