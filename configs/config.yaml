@@ -20,7 +20,8 @@ seed: lesson
 chunk: null
 compilation_cache: true
 
-world: null  # with task.* and sensor, set by the courtyard
+world: null  # with randomize.*, task.* and sensor, set by the courtyard
+randomize: null
 assumed: {}
 task: null
 sensor: null
@@ -29,6 +30,8 @@ train:
   seed: 0
   rounds: 1
   data: null
+  world: null
+  randomize: null
 
 baselines:
   launches: 1000

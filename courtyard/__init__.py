@@ -17,13 +17,14 @@ lazy from courtyard.ball.nudge.baselines import trial_and_error
 lazy from courtyard.ball.nudge.batch import evaluate_batch
 lazy from courtyard.ball.nudge.scene import Scene, play
 lazy from courtyard.ball.physics import step
+lazy from courtyard.ball.randomize import Randomize
 lazy from courtyard.ball.scores.cautious import Cautious
 lazy from courtyard.ball.scores.chance import Chance
 lazy from courtyard.ball.scores.miss import miss
 lazy from courtyard.ball.scores.path_cost import PathCost
 lazy from courtyard.ball.scores.time_to_dock import TimeToDock
 lazy from courtyard.ball.sensor import Readings, position_sensor
-lazy from courtyard.ball.task import DOCK, MAZE, MAZE_WORLD, ControlTask, Task
+lazy from courtyard.ball.task import DOCK, GOLF, MAZE, MAZE_WORLD, ControlTask, GolfTask, Task
 lazy from courtyard.ball.task_problems import create_courtyard as Known
 lazy from courtyard.ball.world import World
 lazy from courtyard.checkpoint import load_checkpoint, save_checkpoint
@@ -105,6 +106,8 @@ __all__ = [
     "Experiment",
     "Filter",
     "FittedPhysics",
+    "GOLF",
+    "GolfTask",
     "Gradient",
     "Imagination",
     "InputError",
@@ -127,6 +130,7 @@ __all__ = [
     "Planner",
     "Policy",
     "PolicyLearner",
+    "Randomize",
     "RawReadings",
     "Readings",
     "Result",

@@ -61,10 +61,12 @@ class Agent(eqx.Module):
             `ParticleFilter()` with another sensor or environment.
         model: A `Dynamics` or a `Model`. An agent with a policy may have None.
         planner: A `Planner`, or a `Policy` or `RecurrentPolicy`, which needs no score.
-        score: A `TrajectoryScore` or a `Score`. By default `miss` in the nudge task, `TimeToDock()` in a control task,
-            and `Return()` in another environment.
+        score: A `TrajectoryScore` or a `Score`. By default `miss` in the nudge task and in golf, `TimeToDock()` in a
+            control task, and `Return()` in another environment.
         assumed: The `World` or the environment that it believes in; by default the real one.
         mpc: The horizon, and how plans are proposed, where an episode has several decisions.
+        knows_constants: Whether it is shown the constants drawn for each episode, as an experimental control. Its
+            estimator then assumes them, and they follow (x, y, vx, vy) in its belief.
     """
 
     estimator: Any = None
@@ -73,6 +75,7 @@ class Agent(eqx.Module):
     score: Any = None
     assumed: Any = None
     mpc: MPC = MPC()
+    knows_constants: bool = eqx.field(default=False, static=True)
 
     def __post_init__(self) -> None:
         for kind in ("estimator", "model", "planner", "score"):
@@ -111,26 +114,30 @@ class Agent(eqx.Module):
         planner = None if policy else self.planner
         bound = BoundAgent(problem, known, observer, model, policy, planner, roles.resolve_score(score), self.mpc)
         self._validate_roles(bound)
+        if known.has_drawn_constants and not (observer.is_latent or self.uses_model_filter):
+            return bound._replace(observer=known.adapt_observer(observer, model, bool(policy), self.knows_constants))
         if model and model.has.revise_observer:
             return bound._replace(observer=model.component.revise_observer(observer))
         return bound
 
     def _validate_roles(self, bound: BoundAgent) -> None:
-        model, scorer, has_ending = bound.model, bound.scorer, bound.known.schedule.has_ending
+        model, scorer, schedule = bound.model, bound.scorer, bound.known.schedule
         if model is None and not bound.policy:
             raise InputError("An agent without a model needs a policy as its planner, such as ppo.")
         if model and model.has.is_latent and roles.is_filter(self.model) and not self.uses_model_filter:
             raise InputError("A latent model predicts from its own states, so its estimator must be learned.")
         if model and bound.observer.is_latent and not model.has.is_latent:
             raise InputError("This estimator's states are not the environment's, so it needs a policy and no model.")
-        if isinstance(bound.observer, HistoryObserver) and not has_ending:
+        if isinstance(bound.observer, HistoryObserver) and not schedule.is_one_shot:
             requirement = "a Filter outside the nudge task, such as particle_filter, or a control such as true_state"
             raise ArgumentError("estimator", self.estimator, requirement)
-        if model and not model.is_one_step and not has_ending:
+        if model and not model.is_one_step and not schedule.is_one_shot:
             raise ArgumentError("model", self.model, "a one-step model outside the nudge task, such as simulator")
-        if model and not bound.policy and not (has_ending and scorer.reads_endings):
+        if model and not bound.policy and not (schedule.has_ending and scorer.reads_endings):
             if not scorer.reads_trajectories:
-                requirement = "a TrajectoryScore outside the nudge task, such as return, path_cost or time_to_dock"
+                requirement = (
+                    "a TrajectoryScore where an episode has no ending, such as return, path_cost or time_to_dock"
+                )
                 raise ArgumentError("score", self.score, requirement)
             if not model.is_one_step:
                 raise ArgumentError("score", self.score, "a score of endings, such as miss, for a model of endings")

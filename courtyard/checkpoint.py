@@ -15,7 +15,8 @@ from courtyard._internal.files import read_arrays, write_arrays
 from courtyard._internal.trees import Layout
 from courtyard.ball.launcher import Launcher
 from courtyard.ball.problem import Courtyard
-from courtyard.ball.task import ControlTask, Task
+from courtyard.ball.randomize import Randomize
+from courtyard.ball.task import TASK_TYPES, get_task_kind
 from courtyard.ball.task_problems import create_courtyard
 from courtyard.ball.world import World, validate_world
 from courtyard.errors import InputError
@@ -161,7 +162,7 @@ def _encode_known(known: Problem) -> dict[str, Any]:
     """Return what `fit` may read of `known`."""
     if isinstance(known, Courtyard):
         world = {name: getattr(known.world, name) for name in ("curtain", "jolt", "posts")}
-        return {"world": world, "task": asdict(known.task), "sigma": known.sigma}
+        return {"world": world, "task": asdict(known.task), "sigma": known.sigma, "randomize": known.randomize.ranges}
     space = known.action_space
     limits = (
         {"low": space.low.tolist(), "high": space.high.tolist()}
@@ -177,8 +178,9 @@ def _decode_known(stored: dict[str, Any]) -> Problem:
         layout, schedule = Layout.from_tree(None), Schedule(stored["max_steps"])  # the example has the shapes
         return AdaptedProblem(None, space, stored["environment"], schedule, layout, layout).withhold_constants()
     options = stored["task"] | {"launcher": Launcher(**stored["task"]["launcher"])}
-    task = Task(**options) if "nudge_step" in options else ControlTask(**options)
-    return create_courtyard(validate_world(World(**stored["world"])), task, stored["sigma"]).withhold_constants()
+    task = TASK_TYPES[get_task_kind(options)](**options)
+    world, randomize = validate_world(World(**stored["world"])), Randomize(**stored.get("randomize", {}))
+    return create_courtyard(world, task, stored["sigma"], randomize=randomize).withhold_constants()
 
 
 def _get_options(learner: Any) -> dict[str, Any]:

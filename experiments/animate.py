@@ -27,7 +27,7 @@ def write_animation(path: Path, overrides: dict[str, str], launch: int | None) -
         estimator = "two_readings" if overrides.get("sensor", "position") == "position" else "particle_filter"
         overrides = ({"estimator": estimator} if is_nudge else {"agent": "mpc"}) | overrides
     (agent, sigma), experiment = compose_setting([f"{key}={value}" for key, value in overrides.items()])
-    if isinstance(experiment.task, cy.ControlTask):
+    if not experiment.task.schedule.is_one_shot:
         animate_episode(mask_readings(cy.play_episode(agent, experiment, sigma, launch or 0)), path)
     else:
         launch = min(FEATURED_LAUNCH, experiment.launches - 1) if launch is None else launch

@@ -3,5 +3,5 @@
 defaults:
   - override /estimator: [true_state]
   - override /model: [simulator]
-  - override /planner: best/control
+  - override /planner: best/${task_kind}
   - override /score: mpc/${task_kind}

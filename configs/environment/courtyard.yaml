@@ -1,5 +1,5 @@
 # @package _global_
-# The ball on its floor, with the settings world.*, task.* and sensor.
+# The ball on its floor, with the settings world.*, randomize.*, task.* and sensor.
 defaults:
   - _self_
   - /sensor: position
@@ -16,6 +16,13 @@ world:
   jolt: 0
   posts: []
 
+# A range [low, high] from which each episode draws that constant.
+randomize:
+  friction: null
+  restitution: null
+  wind_x: null
+  wind_y: null
+
 assumed:
   friction: ${world.friction}
   restitution: ${world.restitution}
@@ -24,3 +31,17 @@ assumed:
   jolt: ${world.jolt}
   posts: ${world.posts}
 
+# Where the learners collect their trials.
+train:
+  world:
+    friction: ${world.friction}
+    restitution: ${world.restitution}
+    curtain: ${world.curtain}
+    wind: ${world.wind}
+    jolt: ${world.jolt}
+    posts: ${world.posts}
+  randomize:
+    friction: ${randomize.friction}
+    restitution: ${randomize.restitution}
+    wind_x: ${randomize.wind_x}
+    wind_y: ${randomize.wind_y}

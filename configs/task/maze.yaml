@@ -1,22 +1,8 @@
 # @package _global_
 # An action at every step, from rest and around a wall of posts, until the ball docks.
 defaults:
+  - /task/posts/wall@_global_
   - override /task_kind: control
-
-world:
-  curtain: null
-  posts:
-    - [4, 0.2, 0.2]
-    - [4, 0.55, 0.2]
-    - [4, 0.9, 0.2]
-    - [4, 1.25, 0.2]
-    - [4, 1.6, 0.2]
-    - [4, 1.95, 0.2]
-    - [4, 2.3, 0.2]
-    - [4, 2.65, 0.2]
-    - [4, 3.0, 0.2]
-    - [4, 3.35, 0.2]
-    - [4, 3.7, 0.2]
 
 task:
   name: maze

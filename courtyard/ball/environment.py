@@ -15,11 +15,12 @@ from courtyard.ball.launch import Launch, Origin, compute_real_path, roll_to_nud
 from courtyard.ball.problem import Courtyard
 from courtyard.ball.sensor import Readings
 from courtyard.ball.shapes import State
-from courtyard.ball.task import AnyTask, Task
+from courtyard.ball.task import AnyTask, ControlTask, Task
 from courtyard.ball.task_checks import validate_task
 from courtyard.ball.task_problems import create_courtyard
 from courtyard.ball.world import World, validate_world
 from courtyard.decision.episode import draw_start
+from courtyard.errors import ArgumentError
 
 
 class EnvironmentState(NamedTuple):
@@ -69,6 +70,8 @@ class Environment(eqx.Module):
 
     def __post_init__(self) -> None:
         self.world, self.sigma = validate_world(self.world), validate_sigma(self.sigma)
+        if not isinstance(self.task, Task | ControlTask):
+            raise ArgumentError("task", self.task, "a Task or a ControlTask")
         validate_task(self.world, self.task)
 
     def reset(self, key: Key) -> tuple[EnvironmentState, Readings]:

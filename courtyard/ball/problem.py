@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -18,6 +18,7 @@ from courtyard._internal.rng import Draws, Mulberry, create_fast_stream
 from courtyard._internal.trees import Layout
 from courtyard.ball.launch import Origin, draw_origin
 from courtyard.ball.physics import advance, apply_impulse
+from courtyard.ball.randomize import Constants, Randomize, apply_constants
 from courtyard.ball.rendering import render_floor
 from courtyard.ball.rollout import scan_packed
 from courtyard.ball.sensor import PositionSensor, Readings, position_sensor
@@ -35,20 +36,30 @@ from courtyard.training.trials import Trials
 POSITION_LAYOUT = Layout.from_tree(Readings._make((np.zeros(2, np.float32), np.zeros((), bool))))
 
 
+class StepDraws(NamedTuple):
+    """What the real world's `step` takes in place of a key. So no true state holds the constants."""
+
+    jolt_stream: Mulberry
+    constants: Constants
+
+
 class Courtyard(Problem):
     """A ball on the floor. Its state is (x, y, vx, vy), and each step's reward is minus its distance to the goal.
 
     Attributes:
         world: The constants of the physics.
-        task: A `Task` or a `ControlTask`.
+        task: A `Task`, a `ControlTask` or a `GolfTask`.
         sigma: The sensor's standard deviation in metres.
         sensor: A `Sensor`.
+        randomize: The ranges of the constants that are drawn for each episode. `world` holds their means, and a state
+            may hold values of them after (x, y, vx, vy).
     """
 
     world: World
     task: Any
     sigma: Scalar
     sensor: Any = position_sensor
+    randomize: Randomize = Randomize()
     name: str = eqx.field(default="the courtyard", static=True)
     reading_layout: Layout = eqx.field(default=POSITION_LAYOUT, static=True)
     has_likelihood: bool = eqx.field(default=True, static=True)
@@ -87,18 +98,32 @@ class Courtyard(Problem):
         return 0.08 if self.reads_positions else None
 
     def reset(self, key: Key) -> State:
-        """Draw a state from the launcher."""
-        return self.task.launcher.compute_state(jax.random.uniform(key, (4,)))
+        """Draw a state from the launcher, with any drawn constants."""
+        ball = self.task.launcher.compute_state(jax.random.uniform(key, (4,)))
+        return self.randomize.append_constants(ball, self.randomize.sample(jax.random.fold_in(key, 4)))
 
-    def step(self, state: State, action: Action, key: Key | Mulberry) -> Transition:
+    def step(self, state: State, action: Action, key: Key | StepDraws) -> Transition:
         """Apply an impulse within the task's limit, and advance by 0.1 s."""
-        noise = None if self.world.jolt is None else sample_normals(create_fast_stream(key), 0, 2)
-        state = advance(apply_impulse(state, self.action_space.clip(action)), self.world, noise)
+        stream, constants = key if isinstance(key, StepDraws) else (create_fast_stream(key), {})
+        noise = None if self.world.jolt is None else sample_normals(stream, 0, 2)
+        problem = replace(self, world=apply_constants(self.world, constants))
+        state = problem.advance(state, self.action_space.clip(action), noise)
         return state, -self.task.miss(state), self.task.is_terminal(state)
+
+    def advance(self, state: State, action: Action, noise: Array | None) -> State:
+        """Apply any impulse, and advance by 0.1 s with the normals `noise` as the jolt."""
+        ball, world = self.split_state(state)
+        ball = advance(apply_impulse(ball, action), world, noise)
+        return ball if len(state) == 4 else jnp.concatenate([ball, state[4:]])
+
+    def split_state(self, state: State) -> tuple[State, World]:
+        """Return (x, y, vx, vy), and the world with the constants that `state` holds."""
+        state = jnp.asarray(state)
+        return state[:4], apply_constants(self.world, self.randomize.read_constants(state))
 
     def observe(self, state: State, key: Any) -> Tree:
         """Return the sensor's reading."""
-        return require_arrays(f"{type(self.sensor).__name__}.observe", self.sensor.observe(state, self, key))
+        return require_arrays(f"{type(self.sensor).__name__}.observe", self.sensor.observe(state[:4], self, key))
 
     def is_success(self, state: State) -> Array:
         """Apply the task's test."""
@@ -107,7 +132,7 @@ class Courtyard(Problem):
     def log_likelihood(self, observation: Tree, state: State) -> Array:
         """Return the sensor's log density of `observation`."""
         source = f"{type(self.sensor).__name__}.log_likelihood"
-        return require_scalar(source, "result", self.sensor.log_likelihood(observation, state, self))
+        return require_scalar(source, "result", self.sensor.log_likelihood(observation, state[:4], self))
 
     def render(self, state: State) -> np.ndarray:
         """Return the floor as an RGB image. It cannot be traced."""
@@ -115,12 +140,25 @@ class Courtyard(Problem):
 
     def draw_start(self, draws: Draws, index: Array, keys: Key) -> tuple[State, Origin]:
         """Draw the launch in the lesson's order."""
-        origin = draw_origin(draws, index, keys, self.task)
+        origin = draw_origin(draws, index, keys, self.task, self.randomize)
         return origin.state, origin
 
-    def get_step_key(self, source: Origin, step_index: Array) -> Mulberry:
-        """Return the stream of this step's jolt."""
-        return create_fast_stream(source.jolt_key).skip(4 * step_index)
+    def get_step_key(self, source: Origin, step_index: Array) -> StepDraws:
+        """Return the stream of this step's jolt, and the episode's constants."""
+        return StepDraws(create_fast_stream(source.jolt_key).skip(4 * step_index), source.constants)
+
+    def get_constants(self, source: Origin) -> Constants:
+        """Return the episode's constants."""
+        return source.constants
+
+    @property
+    def has_drawn_constants(self) -> bool:
+        """Whether `randomize` has any range."""
+        return bool(self.randomize.ranges)
+
+    def is_state(self, tree: Tree) -> bool:
+        """Return whether `tree` is (x, y, vx, vy), with or without the drawn constants."""
+        return getattr(tree, "shape", None) in ((4,), (4 + len(self.randomize.ranges),))
 
     def get_sensor_key(self, source: Origin, step_index: Array) -> Any:
         """Return the sensor's draw at one step."""
@@ -133,8 +171,8 @@ class Courtyard(Problem):
         return jax.vmap(jax.random.fold_in, (None, 0))(origin.coasting_jolt_key, first_step + jnp.arange(count))
 
     def assume(self, world: Any) -> Self:
-        """Return this problem in another `World`."""
-        return replace(self, world=validate_world(world, "assumed"))
+        """Return this problem in another `World`. The ranges of the drawn constants stay."""
+        return replace(self, world=self.randomize.apply_means(validate_world(world, "assumed")))
 
     def withhold_constants(self) -> Self:
         """Withhold friction, restitution and wind, and a user's sensor."""
@@ -158,7 +196,18 @@ class Courtyard(Problem):
 
     def scan_states(self, function: Callable[[Tree, Array], tuple[Tree, Any]], state: Tree, count: int) -> Any:
         """Carry the ball's own states in packed form."""
-        return (scan_packed if self.state_layout.matches(state) else super().scan_states)(function, state, count)
+        if not self.is_state(state):
+            return super().scan_states(function, state, count)
+
+        def restore_constants(ball: State) -> State:
+            return ball if len(state) == 4 else jnp.concatenate([ball, state[4:]])
+
+        def apply_function(ball: State, index: Array) -> tuple[State, Any]:
+            next_state, outputs = function(restore_constants(ball), index)
+            return next_state[:4], outputs
+
+        last, outputs = scan_packed(apply_function, state[:4], count)
+        return restore_constants(last), outputs
 
     def clip_state(self, state: State) -> State:
         """Keep the position on the floor."""

@@ -33,9 +33,9 @@ def validate_reachable_speed(world: World, task: AnyTask, max_action: float | No
     is_control = isinstance(task, ControlTask)
     acceleration = math.hypot(*(world.wind or (0, 0))) + is_control * action / DT
     gain = min(math.sqrt(2 * acceleration * FLOOR_DIAGONAL), acceleration * DT * task.max_steps)
-    speed = math.hypot(task.launcher.speed[1], gain) + action
+    speed = math.hypot(task.launcher.speed[1], gain) + action * (1 if is_control else task.schedule.decision_count)
     if world.jolt is not None:
         remembered_steps = min(task.max_steps, 1 / max(-math.expm1(-2 * world.friction * DT), 1e-9))
         speed += JOLT_DEVIATIONS * float(world.jolt) * math.sqrt(remembered_steps)
-    name = "max_action" if is_control else "max_nudge"
+    name = "max_nudge" if task.schedule.is_one_shot else "max_action"
     require_speed(speed, world, f"With {name}={action:g}, the launcher's speed, wind and jolts, the ball can reach")

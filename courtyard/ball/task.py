@@ -1,5 +1,6 @@
-"""The tasks: one nudge, or an action at every step until the ball docks."""
+"""The tasks: one nudge, a few strokes, or an action at every step until the ball docks."""
 
+from collections.abc import Container
 from typing import Any
 
 import equinox as eqx
@@ -59,6 +60,14 @@ class GoalTask:
         """
         return miss < self.goal_radius
 
+    def is_terminal(self, state: State) -> Array:
+        """Return False, since no state ends an episode early."""
+        return jnp.array(False)
+
+    def is_success(self, state: State) -> Array:
+        """Return whether the ending lies inside the goal."""
+        return self.wins(state)
+
 
 class Task(GoalTask, eqx.Module):
     """The nudge task: observe a rolling ball, nudge it once, and let it coast.
@@ -97,20 +106,7 @@ class Task(GoalTask, eqx.Module):
     @property
     def schedule(self) -> Schedule:
         """One decision, which is judged by its ending."""
-        return Schedule(1, self.horizon, self.nudge_step, has_ending=True)
-
-    @property
-    def reading_count(self) -> int:
-        """The number of readings that an agent sees."""
-        return self.nudge_step + 1
-
-    def is_terminal(self, state: State) -> Array:
-        """Return False, since no state ends an episode early."""
-        return jnp.array(False)
-
-    def is_success(self, state: State) -> Array:
-        """Return whether the ending lies inside the goal."""
-        return self.wins(state)
+        return Schedule(1, self.horizon, self.nudge_step, has_ending=True, is_one_shot=True)
 
 
 class ControlTask(GoalTask, eqx.Module):
@@ -147,20 +143,57 @@ class ControlTask(GoalTask, eqx.Module):
         """A decision at every step."""
         return Schedule(self.max_steps)
 
+
+_MAZE_LAUNCHER = Launcher(x=(0.9, 1.1), y=(0.9, 1.1), speed=(0, 0), direction=(0, 0))
+
+
+class GolfTask(GoalTask, eqx.Module):
+    """A few strokes at fixed intervals, judged by where the ball is at the end. The defaults are `task=golf`.
+
+    Attributes:
+        goal: The goal's centre (x, y) in metres.
+        goal_radius: A final distance below this many metres is a success, at any speed.
+        max_action: The largest norm of a stroke, in m/s.
+        strokes: The number of decisions. The first is at step 0.
+        interval: The number of steps that follow each stroke, its own included.
+        launcher: The distribution of the starting state.
+    """
+
+    goal: Pair = create_option((7.0, 1.0), _validate_goal)
+    goal_radius: Scalar = create_number_option(0.45, 0, 100, above=True)
+    max_action: Scalar = create_number_option(3.0, 0, 1000, above=True)
+    strokes: int = create_integer_option(3, 1, 50)
+    interval: int = create_integer_option(20, 1, 200)
+    launcher: Launcher = create_option(_MAZE_LAUNCHER, _validate_launcher)
+
     @property
-    def reading_count(self) -> int:
-        """The number of readings that an agent sees."""
-        return self.max_steps + 1
+    def max_steps(self) -> int:
+        """The number of steps from the first stroke to the ending."""
+        return self.strokes * self.interval
+
+    @property
+    def schedule(self) -> Schedule:
+        """The strokes, which are judged by the ending."""
+        return Schedule(self.strokes, self.interval, has_ending=True)
 
 
-type AnyTask = Task | ControlTask
+type AnyTask = Task | ControlTask | GolfTask
+TASK_TYPES: dict[str, type[AnyTask]] = {"nudge": Task, "control": ControlTask, "golf": GolfTask}
+
+
+def get_task_kind(field_names: Container[str]) -> str:
+    """Return the key of `TASK_TYPES` for a task with these fields."""
+    return "nudge" if "nudge_step" in field_names else "golf" if "strokes" in field_names else "control"
 
 
 DOCK = ControlTask()
 """The task of `task=dock`: the nudge task's launcher and goal, in the default world."""
 
-MAZE = ControlTask((7, 1), 0.45, launcher=Launcher(x=(0.9, 1.1), y=(0.9, 1.1), speed=(0, 0), direction=(0, 0)))
+MAZE = ControlTask((7, 1), 0.45, launcher=_MAZE_LAUNCHER)
 """The task of `task=maze`. Its world is `MAZE_WORLD`."""
+
+GOLF = GolfTask()
+"""The task of `task=golf`. Its world is `MAZE_WORLD`."""
 
 MAZE_WORLD = World(curtain=None, posts=tuple((4.0, round(0.2 + 0.35 * index, 2), 0.2) for index in range(11)))
 """A wall of eleven posts at x = 4, with a gap at the top."""

@@ -12,20 +12,24 @@ from jaxtyping import Array
 from courtyard._internal.arrays import Action, Key, Scalar, Tree
 from courtyard._internal.backend import trace_shapes
 from courtyard._internal.distributions import sample_normals
-from courtyard._internal.rng import Mulberry, create_fast_stream
+from courtyard._internal.rng import create_fast_stream
 from courtyard._internal.trees import Layout, get_rows, select
+from courtyard.ball.estimators.constants_observer import ConstantsObserver
 from courtyard.ball.estimators.kalman import kalman
 from courtyard.ball.estimators.kernel_filter import KernelFilter
+from courtyard.ball.feedback import FEEDBACK_POLICIES
 from courtyard.ball.launch import Origin
 from courtyard.ball.models.simulator import ball_simulator
 from courtyard.ball.nudge.prediction import bind_model
-from courtyard.ball.problem import Courtyard
+from courtyard.ball.problem import Courtyard, StepDraws
+from courtyard.ball.randomize import Randomize
 from courtyard.ball.scores.miss import miss
 from courtyard.ball.scores.time_to_dock import TimeToDock
 from courtyard.ball.sensor import PositionSensor, position_sensor
 from courtyard.ball.shapes import Position, Positions
-from courtyard.ball.task import AnyTask, Task
+from courtyard.ball.task import AnyTask, GolfTask, Task
 from courtyard.ball.world import World
+from courtyard.decision.observer import Observer
 from courtyard.decision.roles import resolve_model
 from courtyard.decision.world_model import WorldModel
 from courtyard.errors import ArgumentError
@@ -63,11 +67,20 @@ class TaskProblem(Courtyard):
             return PositionHistory(component.history)
         return component
 
+    def adapt_observer(self, observer: Observer, model: Any, has_policy: bool, knows_constants: bool) -> Observer:
+        """Pass constants on only to the simulator's search, or to an agent that knows them."""
+        keeps_constants = (not model or model.component is ball_simulator) and (knows_constants or not has_policy)
+        inner = replace(observer, has_free_layout=True)
+        return ConstantsObserver(
+            inner, width=inner.width, keeps_constants=keeps_constants, knows_constants=knows_constants
+        )
+
 
 class ControlProblem(TaskProblem):
     """A `ControlTask`."""
 
     default_score: ClassVar[Any] = TimeToDock()
+    feedback_policies: ClassVar[tuple[Any, ...]] = FEEDBACK_POLICIES
 
     def bind_imagination(self, model: WorldModel, key: Key) -> Callable[[Tree, Action, Key], Transition]:
         """Imagine on past docking, which has no gradient. A policy then learns to stay in the goal."""
@@ -77,6 +90,13 @@ class ControlProblem(TaskProblem):
     def needs_exploration(self, trials: Trials) -> bool:
         """Return whether no episode docked. A model that wrongly rules a route out must be shown that it is open."""
         return bool(trials.valid.all())
+
+
+class GolfProblem(TaskProblem):
+    """A `GolfTask`."""
+
+    default_score: ClassVar[Any] = miss
+    feedback_policies: ClassVar[tuple[Any, ...]] = FEEDBACK_POLICIES
 
 
 class NudgeProblem(TaskProblem):
@@ -89,10 +109,11 @@ class NudgeProblem(TaskProblem):
     replays_lesson_noise: bool = eqx.field(default=True, static=True)
     default_score: ClassVar[Any] = miss
 
-    def get_step_key(self, source: Origin, step_index: Array) -> Mulberry:
-        """Return the stream of this step's jolt."""
+    def get_step_key(self, source: Origin, step_index: Array) -> StepDraws:
+        """Return the stream of this step's jolt, and the episode's constants."""
         later = create_fast_stream(source.coasting_jolt_key).skip(4 * (step_index - self.task.nudge_step))
-        return select(step_index < self.task.nudge_step, super().get_step_key(source, step_index), later)
+        earlier = super().get_step_key(source, step_index).jolt_stream
+        return StepDraws(select(step_index < self.task.nudge_step, earlier, later), source.constants)
 
     def get_sensor_key(self, source: Origin, step_index: Array) -> Any:
         """Return the sensor's draw at one step."""
@@ -115,16 +136,22 @@ class NudgeProblem(TaskProblem):
         return bind_model(resolve_model(model), get_rows(state, None), self.remove_noise(), key)(nudge)
 
 
-def create_courtyard(world: World, task: AnyTask, sigma: Scalar, sensor: Any = position_sensor) -> Courtyard:
+def create_courtyard(
+    world: World, task: AnyTask, sigma: Scalar, sensor: Any = position_sensor, randomize: Randomize | None = None
+) -> Courtyard:
     """Return the courtyard as a `POMDP`. It is also what a component gets as `known`.
 
     Args:
         world: The constants of the physics.
-        task: A `Task` or a `ControlTask`.
+        task: A `Task`, a `ControlTask` or a `GolfTask`.
         sigma: The sensor's standard deviation in metres.
         sensor: A `Sensor`.
+        randomize: The ranges of the constants that are drawn for each episode.
     """
-    problem = (NudgeProblem if isinstance(task, Task) else ControlProblem)(world, task, sigma, sensor)
+    randomize, problem_types = randomize or Randomize(), {Task: NudgeProblem, GolfTask: GolfProblem}
+    problem = problem_types.get(type(task), ControlProblem)(
+        randomize.apply_means(world), task, sigma, sensor, randomize
+    )
     if isinstance(sensor, PositionSensor):
         return problem
     if isinstance(sensor, type) or not hasattr(sensor, "observe"):

@@ -86,7 +86,7 @@ def _record_trials(agent: BoundAgent, controller: Controller, draws: Draws, indi
         states, readings = concatenate(get_rows((first.state, first.reading), None), later)
         truncated = (np.arange(schedule.step_count) == schedule.step_count - 1) & ~last.terminated
         nudges, actions = steps.actions[schedule.first_step], steps.actions
-        nudges, actions = (nudges, None) if schedule.has_ending else (None, actions)
+        nudges, actions = (nudges, None) if schedule.is_one_shot else (None, actions)
         readings = encode_nan(problem.encode_readings(readings))
         return Trials(
             nudges, states, readings, None, actions, steps.valid, steps.rewards, steps.terminated, truncated

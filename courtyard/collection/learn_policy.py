@@ -13,7 +13,7 @@ from courtyard._internal.validation import MAX_SEED, MAX_TRIALS, validate_intege
 from courtyard.agent import Agent, BoundAgent
 from courtyard.collection.collect import collect_trials
 from courtyard.decision.controller import create_choice
-from courtyard.decision.observer import PrivilegedObserver
+from courtyard.decision.episode import draw_start
 from courtyard.errors import InputError
 from courtyard.evaluation.evaluate import Setting, bind_settings
 from courtyard.evaluation.experiment import BaseExperiment
@@ -100,7 +100,7 @@ def validate_policy_learner(learner: PolicyLearner, agent: Agent, experiment: Ba
     learner.validate_support(bound.known.withhold_constants())
     if learner.uses_model and bound.model is None:
         raise InputError(f"{name} trains inside the agent's model, so the model cannot be None.")
-    if learner.uses_model and isinstance(bound.observer, PrivilegedObserver):
+    if learner.uses_model and bound.observer.is_privileged:
         raise InputError(f"{name} starts from beliefs about recorded readings, so its estimator cannot be privileged.")
     return trace_shapes(_trace_decision, bound, Trained(None, learner, 0)).size
 
@@ -108,8 +108,9 @@ def validate_policy_learner(learner: PolicyLearner, agent: Agent, experiment: Ba
 def _trace_decision(agent: BoundAgent, untrained: Trained) -> Any:
     """Return the flattened belief, after both of the learner's ways to act on it."""
     known, learner, key = agent.known, untrained.learner, jax.random.key(0)
-    carry = agent.observer.start(known.reading_layout.create_zeros(known.schedule.first_step + 1), known, key)
-    belief = agent.observer.get_belief(carry, Truth(known.state_layout.create_zeros(), np.zeros((2, 2))), known, key)
+    observer = agent.observer.reveal(draw_start(known, create_draws(0), jax.numpy.array(0)).constants)
+    carry = observer.start(known.reading_layout.create_zeros(known.schedule.first_step + 1), known, key)
+    belief = observer.get_belief(carry, Truth(known.state_layout.create_zeros(), np.zeros((2, 2))), known, key)
     mean = flatten(belief.mean)
     params = learner.build_template({"belief": mean}, known.withhold_constants(), key)
     for policy in (ExploringPolicy(params, learner), Trained(params, learner, 0)):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Action, Key, Plan, Scalar, Tree
@@ -93,6 +94,11 @@ class Scorer(Record):
 
     def compute_cost(self, trajectories: Trajectories, known: Problem) -> Array:
         """Return the cost of one plan."""
+        if self.reads_endings and known.schedule.has_ending:
+            if trajectories.positions is None:
+                raise InputError("A score of endings needs a latent model with decode_position. Else use score=return.")
+            endings = trajectories.positions[:, jnp.argmax(trajectories.terminated.min(axis=0))]
+            return require_shape("score", self.component(endings, known.task), ())
         return require_shape("score", self.component.compute_cost(trajectories, known.task), ())
 
 

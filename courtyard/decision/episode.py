@@ -51,6 +51,7 @@ class Start(NamedTuple):
     state: Tree
     source: Any  # the world's
     draws: AgentDraws
+    constants: dict[str, Array]  # those drawn for this episode
 
 
 class Steps(NamedTuple):
@@ -99,7 +100,8 @@ class Episode(NamedTuple):
 def draw_start(problem: Problem, draws: Draws, index: Array) -> Start:
     """Draw the start of episode number `index`."""
     world_keys, agent_draws = split_draws(draws, index)
-    return Start(*problem.draw_start(draws, index, world_keys), agent_draws)
+    state, source = problem.draw_start(draws, index, world_keys)
+    return Start(state, source, agent_draws, problem.get_constants(source))
 
 
 def run_episode(
@@ -116,6 +118,7 @@ def run_episode(
     With `stops_early`, the loop ends once every episode of the enclosing `vmap` has, and has no derivative.
     """
     schedule, source, keys = process.schedule, start.source, start.draws.keys
+    observer = observer.reveal(start.constants)
 
     def take_steps(status: Status, actions: Array, first_index: Any, observer: Observer) -> tuple[Status, Steps]:
         def take_step(status: Status, inputs: tuple[Array, Action]) -> tuple[Status, Steps]:
@@ -160,7 +163,7 @@ def get_belief(
     """Return the belief at step `step_index`, given the true `state` and the observer's carry there."""
     sensor_keys = jax.vmap(lambda index: process.get_sensor_key(start.source, index))(step_index + jnp.arange(-1, 1))
     key = _get_keys(start.draws.keys, process.schedule, step_index).estimator
-    return observer.get_belief(estimate, Truth(state, sensor_keys), known, key)
+    return observer.reveal(start.constants).get_belief(estimate, Truth(state, sensor_keys), known, key)
 
 
 def validate_faults(faults: Any, problem: Problem) -> None:

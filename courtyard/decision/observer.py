@@ -1,6 +1,6 @@
 """From readings to a belief: the one form in which the core drives every kind of estimator."""
 
-from typing import Any
+from typing import Any, Self
 
 import equinox as eqx
 import jax
@@ -10,7 +10,7 @@ from jaxtyping import Array
 from courtyard._internal.arrays import Action, Key, Tree
 from courtyard._internal.rng import split_key
 from courtyard._internal.trees import Layout, Record, count_rows, get_rows
-from courtyard.protocols import Belief, Problem, Truth
+from courtyard.protocols import Belief, Privileged, Problem, Truth
 from courtyard.protocols.checks import create_contract_error, describe_value, require_arrays, require_layout
 
 
@@ -30,6 +30,19 @@ class Observer(Record):
     decodes_position: bool = eqx.field(default=False, static=True)
     has_free_layout: bool = eqx.field(default=False, static=True)
     width: int = eqx.field(default=0, static=True)
+
+    @property
+    def is_privileged(self) -> bool:
+        """Whether it is shown any truth."""
+        return isinstance(self.component, Privileged)
+
+    def reveal(self, constants: dict[str, Array]) -> Self:
+        """Return the observer of an episode with these drawn constants. Only a privileged one keeps them."""
+        return self
+
+    def covers_constants(self, belief: Belief, constants: dict[str, Array], known: Problem) -> Array | None:
+        """Return whether `belief` covers the drawn constants, or None if it has none."""
+        return None
 
     def start(self, readings: Tree, known: Problem, key: Key, actions: Array | None = None) -> Tree:
         """Return the carry after `readings`, from step 0 on. `actions` lie between them, and are zero by default."""

@@ -70,7 +70,7 @@ class WorldModel(Record):
 
     def is_physical(self, state: Tree, known: Problem) -> bool:
         """Return whether `state` is a state of the environment."""
-        return not self.has.is_latent and known.state_layout.matches(state)
+        return not self.has.is_latent and known.is_state(state)
 
     def get_position(self, state: Tree, known: Problem) -> Array | None:
         """Return what `known.get_position` gives for the true state, or None if `state` cannot be decoded."""
@@ -108,15 +108,21 @@ class Rollout(NamedTuple):
     terminations: Array
 
 
-def sample_trajectories(model: WorldModel, states: Tree, actions: Array, known: Problem, key: Key) -> Trajectories:
-    """Return all rollouts of `actions`, one for each step, from `states` along the first axis."""
+def sample_trajectories(
+    model: WorldModel, states: Tree, actions: Array, known: Problem, key: Key, ending_index: Any = None
+) -> Trajectories:
+    """Return all rollouts of `actions`, one for each step, from `states` along the first axis.
+
+    With an `ending_index`, the episode terminates at that step, and no other step's reward counts.
+    """
 
     def summarise(member: WorldModel, rollout: Rollout) -> tuple[Any, ...]:
-        survival = jnp.cumprod(1 - rollout.terminations)
+        is_ending = jnp.arange(len(actions)) == (-1 if ending_index is None else ending_index)
+        survival = jnp.cumprod(jnp.where(is_ending, 0, 1 - rollout.terminations))
         rewards, value = rollout.rewards, jnp.zeros(())
         if rewards is not None:
             weights = jnp.append(1, survival[:-1])
-            weights = weights.at[:-1].set(0) if known.schedule.has_ending else weights
+            weights = weights if ending_index is None else weights * is_ending
             rewards = jnp.where(weights == 0, 0, weights * rewards)
         if member.has.predict_value:
             value = require_shape("reward model", member.component.predict_value(rollout.last_state, known), ())

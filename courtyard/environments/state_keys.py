@@ -28,7 +28,8 @@ def remove_keys(state: Tree) -> Tree:
 def insert_keys(state: Tree, key: Key) -> Tree:
     """Return `state` with independent keys, derived from `key`, for its placeholders."""
     leaves, structure = jax.tree.flatten(state, is_leaf=lambda node: isinstance(node, KeyPlaceholder))
-    return structure.unflatten(
+    filled = (
         jax.random.split(jax.random.fold_in(key, index), leaf.shape) if isinstance(leaf, KeyPlaceholder) else leaf
         for index, leaf in enumerate(leaves)
     )
+    return jax.tree.unflatten(structure, filled)

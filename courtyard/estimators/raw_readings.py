@@ -37,7 +37,7 @@ class RawReadings(CallableFilter):
 
     def get_belief(self, carry: Array, known: Problem, key: Key) -> Array:
         """Return the rows as one vector."""
-        return (carry[:, : known.reading_layout.size] if known.schedule.has_ending else carry).ravel()
+        return (carry[:, : known.reading_layout.size] if known.schedule.is_one_shot else carry).ravel()
 
 
 def _create_row(reading: Tree, previous_values: Array, previous_action: Action) -> Array:

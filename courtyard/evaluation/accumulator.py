@@ -38,6 +38,7 @@ class Curve(NamedTuple):
         return_high: The upper end.
         imagined_return: The mean predicted sum of the rewards of a chosen nudge or plan.
         real_return: The real one, for the same nudge or plan.
+        constants_coverage: How often the last belief's 95 % region holds the constants drawn for its episode.
     """
 
     k: np.ndarray
@@ -58,6 +59,7 @@ class Curve(NamedTuple):
     return_high: np.ndarray
     imagined_return: np.ndarray
     real_return: np.ndarray
+    constants_coverage: np.ndarray
 
 
 _COLUMNS = (*(name for name in Curve._fields[1:] if not name.endswith(("_low", "_high"))), "squared_return")

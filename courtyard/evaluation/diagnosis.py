@@ -1,8 +1,9 @@
 """Was it the state, the model or the search? Remove one source of error at a time, and measure what is regained."""
 
-from collections.abc import Sequence
+from collections import namedtuple
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,42 +19,10 @@ from courtyard.evaluation.experiment import BaseExperiment
 from courtyard.evaluation.streaming import map_chunks
 from courtyard.models.simulator import simulator
 
-
-class Diagnosis(NamedTuple):
-    """Each launch's success at the largest budget, or its return if there is none, shape (settings, launches).
-
-    Attributes:
-        as_is: Without a remedy.
-        true_state: With `true_state` as the estimator.
-        true_world: With the real world assumed, and the simulator as the model.
-        larger_search: With the budget multiplied.
-    """
-
-    as_is: np.ndarray
-    true_state: np.ndarray
-    true_world: np.ndarray
-    larger_search: np.ndarray
+type Diagnosis = Any  # a named tuple, whose fields depend on the problem
 
 
-class ControlDiagnosis(NamedTuple):
-    """A `Diagnosis` of episodes with several decisions, which has one more remedy.
-
-    Attributes:
-        as_is: Without a remedy.
-        true_state: With `true_state` as the estimator.
-        true_world: With the real world assumed, and the simulator as the model.
-        larger_search: With the budget multiplied.
-        longer_horizon: With the horizon doubled.
-    """
-
-    as_is: np.ndarray
-    true_state: np.ndarray
-    true_world: np.ndarray
-    larger_search: np.ndarray
-    longer_horizon: np.ndarray
-
-
-def diagnose(settings: Sequence[Setting], experiment: BaseExperiment, search_factor: int = 8) -> Any:
+def diagnose(settings: Sequence[Setting], experiment: BaseExperiment, search_factor: int = 8) -> Diagnosis:
     """Evaluate each setting as it is and with each remedy, on the same launches.
 
     A model with its own filter cannot be separated from it. So its true state comes with the simulator, and its true
@@ -65,12 +34,21 @@ def diagnose(settings: Sequence[Setting], experiment: BaseExperiment, search_fac
         search_factor: The factor on that budget for `larger_search`, from 2 to 1,000.
 
     Returns:
-        A `Diagnosis` in the nudge task, and else a `ControlDiagnosis`.
+        A named tuple of each launch's success, or of its return if there is none, shape (settings, launches):
+
+        - `as_is`: without a remedy.
+        - `true_state`: with `true_state` as the estimator.
+        - `true_world`: with the real world assumed, and the simulator as the model.
+        - `larger_search`: with the budget multiplied.
+        - `longer_horizon`: with the horizon doubled, where an episode has no ending.
+        - `true_constants`: as `true_world`, and knowing the constants, where some are drawn for each episode.
     """
     runs = plan_diagnosis(settings, experiment, search_factor)
     as_is, with_state, with_world, *others = np.split(_measure_objectives(*runs[0]), len(runs[0][0]) // len(settings))
-    record: Any = ControlDiagnosis if others else Diagnosis
-    return record(as_is, with_state, with_world, _measure_objectives(*runs[1]), *others)
+    names = ["as_is", *_select_remedies(experiment)]
+    return _create_diagnosis_type(*names[:3], "larger_search", *names[3:])(
+        as_is, with_state, with_world, _measure_objectives(*runs[1]), *others
+    )
 
 
 def plan_diagnosis(
@@ -84,10 +62,9 @@ def plan_diagnosis(
     larger_budget = get_larger_budget(experiment, search_factor)
     experiment = experiment.resize(k=experiment.budgets[-1:])
     evaluator, bound = experiment.evaluator, bind_settings(settings, experiment)
-    remedies = [_use_true_state, _use_true_world, *([] if evaluator.shares_budgets else [_double_horizon])]
     remedied = [
         Setting(agent if agent.has_policy else remedy(agent, experiment), sigma)
-        for remedy in remedies
+        for remedy in _select_remedies(experiment).values()
         for agent, sigma in settings
     ]
     # The same chunk size lets the larger search reuse the other compiled stages, while its memory allows.
@@ -109,6 +86,23 @@ def plan_diagnosis(
 def get_larger_budget(experiment: BaseExperiment, search_factor: int) -> int:
     """Return the budget of the remedy `larger_search`."""
     return min(MAX_K, validate_integer("search_factor", search_factor, 2, 1000) * experiment.budgets[-1])
+
+
+def _create_diagnosis_type(*names: str) -> Any:
+    return namedtuple("Diagnosis", names)
+
+
+def _select_remedies(experiment: BaseExperiment) -> Mapping[str, Callable[[Agent, BaseExperiment], Agent]]:
+    problem, remedies = experiment.create_problem(), {"true_state": _use_true_state, "true_world": _use_true_world}
+    if not problem.schedule.has_ending:
+        remedies["longer_horizon"] = _double_horizon
+    if problem.has_drawn_constants:
+        remedies["true_constants"] = _use_true_constants
+    return remedies
+
+
+def _use_true_constants(agent: Agent, experiment: BaseExperiment) -> Agent:
+    return replace(_use_true_world(agent, experiment), knows_constants=True)
 
 
 def _use_true_state(agent: Agent, experiment: BaseExperiment) -> Agent:
@@ -162,4 +156,4 @@ def _measure_objectives(settings: Sequence[Setting], experiment: BaseExperiment)
 def _get_identity(setting: Setting) -> tuple[Any, ...]:
     agent, sigma = setting
     components = agent.estimator, agent.model, agent.planner, agent.score, agent.assumed
-    return *map(id, components), agent.mpc, 0.0 if agent.estimator is true_state else sigma
+    return *map(id, components), agent.mpc, agent.knows_constants, 0.0 if agent.estimator is true_state else sigma

@@ -1,6 +1,7 @@
 """What is measured in each episode: its outcome, its beliefs, and its plans against the real world."""
 
 from collections import OrderedDict
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -17,7 +18,7 @@ from courtyard.evaluation.belief_metrics import measure_belief
 from courtyard.evaluation.replay import Path, PlanRecord, Replay, replay_plans
 from courtyard.protocols import Problem
 
-REPLAY_INTERVAL = 8  # the plan of every eighth decision is replayed in the real world
+REPLAY_STEP_COUNT = 8  # after each such number of steps, a decision's plan is replayed in the real world
 MAX_PREDICTED_VALUE = 1e6  # a measure of a predicted position beyond this counts as none, since it would swamp the mean
 
 
@@ -35,22 +36,32 @@ class EpisodeMetrics(NamedTuple):
 def measure_episodes(agent: BoundAgent, controller: Controller, draws: Draws, indices: Any) -> EpisodeMetrics:
     """Run and measure the episodes numbered `indices`."""
     problem = agent.problem
+    interval = max(1, REPLAY_STEP_COUNT // problem.schedule.interval)
 
-    def record(decision: Decision) -> tuple[Any, ...]:
+    def record(constants: dict[str, Array], decision: Decision) -> tuple[Any, ...]:
         errors = measure_belief(agent.observer, decision.belief, decision.state, problem)
         model_steps = controller.count_decision_steps(decision.belief, agent.known)
-        return PlanRecord.from_decision(decision), errors, jnp.array(model_steps, float), decision.choice.has_nan_cost
+        is_covered = agent.observer.covers_constants(decision.belief, constants, problem)
+        return (
+            PlanRecord.from_decision(decision),
+            errors,
+            is_covered,
+            jnp.array(model_steps, float),
+            decision.choice.has_nan_cost,
+        )
 
     def measure(index: Array) -> EpisodeMetrics:
         start = draw_start(problem, draws, index)
-        episode = run_episode(problem, agent.observer, controller, agent.known, start, record)
-        (plans, errors, model_steps, has_nan_cost), valid, last = episode.records, episode.valid, episode.last
-        replays, is_replayed = replay_plans(agent, start.source, plans, REPLAY_INTERVAL), valid[::REPLAY_INTERVAL]
+        episode = run_episode(problem, agent.observer, controller, agent.known, start, partial(record, start.constants))
+        (plans, errors, is_covered, model_steps, has_nan_cost), valid, last = (
+            episode.records,
+            episode.valid,
+            episode.last,
+        )
+        replays, is_replayed = replay_plans(agent, start.source, plans, interval), valid[::interval]
         predicted, real, is_imagined = jax.vmap(lambda replay: _measure_replay(replay, problem))(replays)
         # A replayed decision stands for those up to the next, any of which may have met a NaN.
-        has_nan_cost = (
-            jnp.pad(has_nan_cost, (0, -len(valid) % REPLAY_INTERVAL)).reshape(-1, REPLAY_INTERVAL).any(axis=1)
-        )
+        has_nan_cost = jnp.pad(has_nan_cost, (0, -len(valid) % interval)).reshape(-1, interval).any(axis=1)
         success = problem.is_success(last.state) if problem.has_success else None
         final = problem.measure_position(problem.get_position(last.state))
 
@@ -60,6 +71,9 @@ def measure_episodes(agent: BoundAgent, controller: Controller, draws: Draws, in
         means = OrderedDict({f"imagined_{name}": _sum(predicted.get(name), is_replayed & is_imagined) for name in real})
         means |= {f"real_{name}": _sum(values, is_replayed) for name, values in real.items()}
         means |= {name: _sum(values, valid) for name, values in errors.items()}
+        if start.constants:
+            outcomes |= start.constants
+            means["constants_coverage"] = _sum(None if is_covered is None else is_covered[valid.sum() - 1], True)
         totals = {
             "success": _sum(success, True),
             "mean_return": _sum(last.total_reward, True),

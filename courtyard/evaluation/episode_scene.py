@@ -23,6 +23,8 @@ from courtyard.protocols import Belief, Problem
 class EpisodeScene(NamedTuple):
     """One episode of T steps, as NumPy arrays. What the agent does not predict is NaN.
 
+    Between two decisions, the belief and the plan are those of the earlier one.
+
     Attributes:
         world: The real world, or the environment.
         task: The task, or the environment.
@@ -108,15 +110,20 @@ def _record_episode(agent: BoundAgent, controller: Controller, draws: Draws, ind
 
     def record(decision: Decision) -> tuple[Any, ...]:
         belief = convert_to_states(agent.observer.decode(decision.belief, problem), problem)
-        return PlanRecord.from_decision(decision), problem.encode_readings(decision.reading), belief, decision.steps
+        return PlanRecord.from_decision(decision), belief, decision.steps
 
     episode = run_episode(problem, agent.observer, controller, agent.known, start, record)
-    records, readings, beliefs, steps = episode.records
-    replays, steps, last = replay_plans(agent, start.source, records, 1), get_rows(steps, np.s_[:, -1]), episode.last
+    (records, beliefs, steps), first, last = episode.records, episode.first, episode.last
+    replays, steps = (
+        replay_plans(agent, start.source, records, 1),
+        jax.tree.map(lambda values: jax.lax.collapse(values, 0, 2), steps),
+    )
+    states, readings = concatenate(get_rows((first.state, first.reading), None), (steps.states, steps.readings))
     real = replays.real.positions
     predicted = jnp.full_like(real, jnp.inf) if replays.predicted.positions is None else replays.predicted.positions
     shown = jnp.minimum(jnp.arange(real.shape[1]), replays.last_index[:, None])[..., None]
     paths = (jnp.take_along_axis(positions, shown, axis=1) for positions in (predicted, real))
-    by_step = encode_nan(readings), records.plan[:, 0], beliefs, *paths, steps.rewards
+    decided = get_rows((beliefs, *paths), np.arange(problem.max_steps) // problem.schedule.interval)
+    by_step = encode_nan(problem.encode_readings(readings)), steps.actions, *decided, steps.rewards
     success = problem.is_success(last.state) if problem.has_success else None
-    return by_step, concatenate(get_rows(start.state, None), steps.states), episode.valid.sum(), success, last.fault
+    return by_step, states, last.step_count, success, last.fault

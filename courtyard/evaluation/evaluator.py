@@ -11,7 +11,7 @@ from courtyard._internal.backend import get_tuning, jit, trace_shapes
 from courtyard.agent import BoundAgent
 from courtyard.decision.controller import Controller, PolicyController, RecurrentController
 from courtyard.decision.episode import validate_faults
-from courtyard.decision.mpc import MPCController
+from courtyard.decision.mpc import MAX_HORIZON, MPCController
 from courtyard.errors import ArgumentError, InputError
 from courtyard.evaluation.accumulator import SettingResult, Sum, create_outcomes, get_objective
 from courtyard.evaluation.episode_metrics import EpisodeMetrics, measure_episodes
@@ -59,7 +59,12 @@ class Evaluator:
         """Return the memory of one episode in simulator rollouts, with one candidate's rollouts in flight."""
         problem, width = agent.problem, agent.model.width if agent.model else 1
         rollouts = (max(1, agent.scorer.samples) + problem.max_steps // 8) * width
-        plans = agent.mpc.horizon * problem.schedule.interval * (self.k + rollouts + problem.max_steps) // 4
+        longest_plan = problem.max_steps if problem.schedule.has_ending else MAX_HORIZON
+        plans = (
+            min(agent.mpc.horizon * problem.schedule.interval, longest_plan)
+            * (self.k + rollouts + problem.max_steps)
+            // 4
+        )
         readings = problem.max_steps * problem.reading_layout.size // 4
         return max(1, readings, problem.state_width * max(agent.observer.width, plans))
 
@@ -88,7 +93,7 @@ class Evaluator:
         if max_action is not None and not isinstance(problem.action_space, Disc):
             raise ArgumentError("max_nudge", max_action, "None (null) where the action space is a Box")
         space = problem.action_space if max_action is None else Disc(max_action)
-        if persists:
+        if persists and problem.schedule.interval == 1:
             return problem, RecurrentController(PersistentRandomActions(space))
         return problem, PolicyController(RandomActions(space))
 

@@ -53,10 +53,13 @@ def replay_plans(agent: BoundAgent, source: Any, records: PlanRecord, interval: 
         actions = schedule.expand_plan(record.plan)
         indices = schedule.first_step + decision_index * schedule.interval + jnp.arange(len(actions))
         real, terminated = jax.lax.scan(take_step, record.state, (indices, actions))[1]
+        if (ending_index := schedule.get_ending_index(decision_index, record.plan)) is not None:
+            terminated = jnp.arange(len(actions)) == ending_index
+            real = real._replace(rewards=real.rewards * terminated)
         predicted = Path(None, None)
         if agent.model:
             states = get_rows(record.believed_state, None)
-            rollouts = predict_plan(agent.model, agent.scorer, states, record.plan, agent.known, key)
+            rollouts = predict_plan(agent.model, agent.scorer, states, record.plan, agent.known, key, decision_index)
             predicted = jax.tree.map(lambda values: values.mean(axis=0), Path(rollouts.positions, rollouts.rewards))
             terminated |= rollouts.terminated.mean(axis=0) > 0.5
         return Replay(predicted, real, jnp.argmax(terminated.at[-1].set(True)))

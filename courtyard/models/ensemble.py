@@ -125,7 +125,9 @@ class Ensemble(Learner):
         noise = jax.lax.optimization_barrier(sample_normals(create_fast_stream(key), 0, layout.size))
         state = layout.unflatten(mean[: layout.size] + scale[: layout.size] * noise)
         state = state if self.is_latent else known.clip_state(state)
-        return (state, None, None) if logit is None else (state, mean[-1], params.can_terminate * jax.nn.sigmoid(logit))
+        if logit is None or params.can_terminate is None:
+            return state, None, None
+        return state, mean[-1], params.can_terminate * jax.nn.sigmoid(logit)
 
     def sample_next(self, params: GaussianNetwork, state: Tree, action: Action, known: Problem, key: Key) -> Tree:
         """Return the next state of `sample_transition`."""

@@ -68,8 +68,10 @@ def update_actor(
     valid = experience.valid
     moments, whitening = _update_whitening(state.moments, experience, known.noise_variance)
     inputs = whitening(experience.beliefs)
-    predictions = (state.critic(values)[..., 0] for values in (inputs, whitening(experience.final_beliefs)))
-    advantages, targets = estimate_advantages(*predictions, experience, options)  # type: ignore[call-arg]
+    predictions, final_predictions = (
+        state.critic(values)[..., 0] for values in (inputs, whitening(experience.final_beliefs))
+    )
+    advantages, targets = estimate_advantages(predictions, final_predictions, experience, options)
     actions = known.action_space.to_isotropic(experience.actions).reshape(*valid.shape, -1)
     old_distances = ((actions - params.actor(experience.beliefs)) ** 2).sum(axis=-1)
 

@@ -28,17 +28,26 @@ class Schedule:
         interval: The number of steps that follow each decision, its own included.
         first_step: The number of steps before the first decision.
         has_ending: Whether only the last step's reward counts. The episode then terminates there.
+        is_one_shot: Whether it is the nudge task's: readings, one decision and an ending. A component may then take
+            the whole history, or go straight to the ending.
     """
 
     decision_count: int
     interval: int = 1
     first_step: int = 0
     has_ending: bool = False
+    is_one_shot: bool = False
 
     @property
     def step_count(self) -> int:
         """The length of an episode that runs to its end."""
         return self.first_step + self.decision_count * self.interval
+
+    def get_ending_index(self, decision_index: Any, plan: Plan) -> Any:
+        """Return the step of `plan` at which the episode or else the plan ends; None if there is no ending."""
+        if not self.has_ending:
+            return None
+        return jnp.minimum(self.decision_count - decision_index, len(plan)) * self.interval - 1
 
     def expand_plan(self, plan: Plan) -> Array:
         """Return the action at each step, given one for each decision."""
@@ -59,6 +68,7 @@ class Problem(Record, ABC):
     world: Any
 
     default_score: ClassVar[Any] = None
+    feedback_policies: ClassVar[tuple[Any, ...]] = ()  # of which the best is a baseline
     reads_positions: ClassVar[bool] = False  # whether an observation is one position
     has_positions: ClassVar[bool] = False  # whether a latent state's `decode_position` can be compared with the truth
 
@@ -152,7 +162,20 @@ class Problem(Record, ABC):
         """Return the key for `observe`."""
         return jax.random.fold_in(source[1], step_index)
 
+    def get_constants(self, source: Any) -> dict[str, Array]:
+        """Return the constants that were drawn for this episode, by name."""
+        return {}
+
     # What an agent is told.
+
+    @property
+    def has_drawn_constants(self) -> bool:
+        """Whether some constants are drawn for each episode. An agent is not told their values."""
+        return False
+
+    def adapt_observer(self, observer: Any, model: Any, has_policy: bool, knows_constants: bool) -> Any:
+        """Return the observer that gives the rest of an agent what it may and can use of the drawn constants."""
+        return observer
 
     @abstractmethod
     def assume(self, world: Any) -> Self:
@@ -183,6 +206,10 @@ class Problem(Record, ABC):
         """The number of rollouts that should be in flight at once."""
         return max(1, get_tuning().rollout_batch_size // self.state_width)
 
+    def is_state(self, tree: Tree) -> bool:
+        """Return whether `step` takes `tree` as a state."""
+        return self.state_layout.matches(tree)
+
     def remove_noise(self) -> Self:
         """Return this problem with its mean dynamics, if it knows them."""
         return self
@@ -206,7 +233,19 @@ class Problem(Record, ABC):
     def bind_imagination(self, model: Any, key: Key) -> Callable[[Tree, Action, Key], Transition]:
         """Return the step from one decision to the next inside `model`, for one episode of a policy's training."""
         member = model.sample_member(key)
-        return lambda state, action, key: member.sample_transition(state, action, self, key)
+
+        def imagine(state: Tree, action: Action, key: Key) -> Transition:
+            def take_step(outcome: Transition, inputs: tuple[Action, Key]) -> tuple[Transition, None]:
+                return member.sample_transition(outcome[0], inputs[0], self, inputs[1]), None
+
+            first = member.sample_transition(state, action, self, key)
+            later_count = self.schedule.interval - 1
+            if not later_count:
+                return first
+            inputs = jnp.zeros((later_count, *action.shape)), jax.random.split(key, later_count)
+            return jax.lax.scan(take_step, first, inputs)[0]
+
+        return imagine
 
     # Measurements.
 

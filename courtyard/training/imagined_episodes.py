@@ -49,8 +49,7 @@ class ImaginedEpisodes(eqx.Module):
     def roll_out(self, params: Params, key: Key, count: int) -> Experience:
         """Return `count` episodes. The policy sees a random belief, and the state is one of its samples.
 
-        With several decisions, an episode has `learner.imagined_steps` of them, and after the first the policy sees
-        its state.
+        An episode without an ending has `learner.imagined_steps` decisions. After the first, the policy sees its state.
 
         Args:
             params: The parameters for the learner's `sample_action`.
@@ -59,7 +58,8 @@ class ImaginedEpisodes(eqx.Module):
         """
         policy, known = ExploringPolicy(params, self.learner), self._known
         schedule = Schedule(
-            1 if known.schedule.has_ending else self.learner.imagined_steps, has_ending=known.schedule.has_ending
+            known.schedule.decision_count if known.schedule.has_ending else self.learner.imagined_steps,
+            has_ending=known.schedule.has_ending,
         )
 
         def imagine(key: Key) -> Experience:
@@ -70,7 +70,7 @@ class ImaginedEpisodes(eqx.Module):
             process = _ImaginedProcess(known.bind_imagination(self.model, agent_key), schedule)
             keys = AgentKeys(*jax.random.split(jax.random.fold_in(key, 2), 4))
             draws = AgentDraws(keys, Threefry(keys.planner), Threefry(keys.model))
-            start = Start((belief, state), model_key, draws)
+            start = Start((belief, state), model_key, draws, {})
             return record_experience(process, _DirectObserver(), policy, known, start, stops_early=False)[0]
 
         return jax.vmap(imagine)(jax.random.split(key, count))
@@ -93,7 +93,7 @@ class _ImaginedProcess(NamedTuple):
         return state[0]
 
     def get_step_key(self, source: Key, step_index: Array) -> Key:
-        return source if self.schedule.has_ending else jax.random.fold_in(source, 2 * step_index + 1)
+        return source if self.schedule.decision_count == 1 else jax.random.fold_in(source, 2 * step_index + 1)
 
     def get_sensor_key(self, source: Key, step_index: Array) -> None:
         return None
@@ -121,7 +121,7 @@ def estimate_start_beliefs(observer: Observer, trials: Trials, known: Problem, k
         trial, trial_key = get_rows(trials, index % trials.valid[:, 0].sum()), jax.random.fold_in(key, index)
         readings = known.decode_readings(trial.readings)
         step_key, start_key, update_key, belief_key = (
-            [trial_key] * 4 if schedule.has_ending else jax.random.split(trial_key, 4)
+            [trial_key] * 4 if schedule.is_one_shot else jax.random.split(trial_key, 4)
         )
 
         def update(index: Array, carry: Tree) -> Tree:
@@ -129,7 +129,8 @@ def estimate_start_beliefs(observer: Observer, trials: Trials, known: Problem, k
             return observer.update(carry, trial.actions[index], reading, known, key)
 
         carry = observer.start(get_rows(readings, slice(schedule.first_step + 1)), known, start_key)
-        decision_count = trial.valid[schedule.first_step :: schedule.interval].sum()
+        # An ending lies a fixed number of decisions after the first, so only that one is a start.
+        decision_count = 1 if schedule.has_ending else trial.valid[schedule.first_step :: schedule.interval].sum()
         step_index = schedule.first_step + schedule.interval * jax.random.randint(step_key, (), 0, decision_count)
         belief = observer.get_belief(
             jax.lax.fori_loop(schedule.first_step, step_index, update, carry), None, known, belief_key

@@ -53,7 +53,7 @@ def validate_learner(learner: Learner, trial_count: int, known: Problem) -> None
             f"{name}.needs must be a tuple of {', '.join(map(repr, OPTIONAL_ARRAYS))}, got {learner.needs!r}."
         )
     learner.validate_support(known.withhold_constants())
-    roles = [*_ONE_STEP_ROLES, "get_belief", *(("ending", "estimate") if known.schedule.has_ending else ())]
+    roles = [*_ONE_STEP_ROLES, "get_belief", *(("ending", "estimate") if known.schedule.is_one_shot else ())]
     if not any(hasattr(learner, role) for role in roles):
         raise InputError(f"In this task, {name} must define one of these methods: {', '.join(roles)}.")
     if learner.ensemble_size and is_filter(learner) and not learner.members_share_states:

@@ -63,8 +63,8 @@ def measure_model(model: Any, trials: Trials, known: Problem) -> ModelMetrics | 
         raise InputError("measure_model needs trials with states and readings.")
     trials, schedule = fill_actions(trials, known), known.schedule
     lengths = trials.valid.sum(axis=1)
-    start = schedule.first_step if schedule.has_ending else min(START_STEP, int(np.median(lengths)) // 2)
-    end = schedule.step_count if schedule.has_ending else min(start + HORIZON, int(lengths.max()))
+    start = schedule.first_step if schedule.is_one_shot else min(START_STEP, int(np.median(lengths)) // 2)
+    end = schedule.step_count if schedule.is_one_shot else min(start + HORIZON, int(lengths.max()))
     observer = resolve_estimator(model, has_free_layout=True) if can_filter(model) else None
     keys = jax.random.split(jax.random.key(0), trials.trial_count)
     inputs = resolve_model(known.specialize(model)), observer, trials, keys, known, start, end
@@ -117,7 +117,8 @@ def _predict_quantity(
     if not model.is_one_step:
         predict = jax.vmap(lambda state, key: jnp.atleast_2d(model.component(state, trial.nudges, known, key)))
         return {name: (predict(states, jax.random.split(key, ROLLOUT_COUNT)).reshape(-1, 1, 2), true_positions)}
-    rollouts = sample_trajectories(model, states, trial.actions[start:end], known, key)
+    ending_index = known.max_steps - 1 - start if known.schedule.has_ending else None
+    rollouts = sample_trajectories(model, states, trial.actions[start:end], known, key, ending_index)
     if rollouts.positions is not None:
         return {name: (rollouts.positions, true_positions)}
     if model.has.decode_reading:

@@ -121,7 +121,7 @@ class Trained:
 
 def get_horizon(known: Problem) -> int:
     """Return the steps from the one decision to the ending, or 0 where an episode has no ending."""
-    return known.schedule.interval if known.schedule.has_ending else 0
+    return known.schedule.interval if known.schedule.is_one_shot else 0
 
 
 def flatten_belief(belief: Belief) -> Belief:

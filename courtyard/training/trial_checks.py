@@ -42,7 +42,7 @@ def describe_trials(known: Problem, count: int) -> Trials:
 
 def validate_trials(trials: Trials, known: Problem, source: str = "the trials") -> Trials:
     """Return `trials` in float32, with `sigma` if it can be estimated. `source` names them in errors."""
-    required = "nudges" if known.schedule.has_ending else "actions"
+    required = "nudges" if known.schedule.is_one_shot else "actions"
     if getattr(trials, required) is None or (trials.states is None and trials.readings is None):
         present = ", ".join(name for name, values in trials._asdict().items() if values is not None) or "none of these"
         raise InputError(f"{source} must hold {required}, and states or readings. It holds: {present}.")
@@ -66,7 +66,7 @@ def validate_trials(trials: Trials, known: Problem, source: str = "the trials") 
 def fill_actions(trials: Trials, known: Problem) -> Trials:
     """Return `trials` with `actions` and `valid`, which the nudge task's trials leave implicit."""
     shape = trials.trial_count, known.max_steps
-    if known.schedule.has_ending:
+    if known.schedule.is_one_shot:
         actions = np.zeros(shape + known.action_space.shape, np.float32)
         actions[:, known.schedule.first_step] = trials.nudges
         trials = trials._replace(actions=actions)

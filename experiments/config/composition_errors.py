@@ -64,7 +64,7 @@ def _describe_unknown_key(key: str, section: DictConfig) -> str:
     if group in NAMED_GROUPS and section and "." not in name:
         selected = ", ".join(map(str, section))
         return f"There is no setting {key!r}. Its options apply once {group}={name} is chosen, not with {selected}."
-    if group in ("world", "task", "sensor") and not section:
+    if key.removeprefix("train.").partition(".")[0] in ("world", "randomize", "task", "sensor") and not section:
         return _describe_courtyard_key(key)
     if group == "assumed" and not section:
         return f"To assume another value of an environment's option, write +{key}=VALUE."

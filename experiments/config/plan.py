@@ -9,7 +9,7 @@ import courtyard as cy
 from courtyard.protocols import Problem
 from experiments.config.components import build_component
 from experiments.config.grid import build_grid, get_saved_training
-from experiments.config.problem import build_assumed, build_experiment
+from experiments.config.problem import build_assumed, build_experiment, build_training_experiment
 from experiments.config.records import COMPONENT_GROUPS, Label
 from experiments.config.saved import SavedComponent, load_saved_component
 from experiments.config.schema import RunConfig, parse_config
@@ -25,6 +25,7 @@ class RunPlan:
         values: The resolved config as plain containers, as it is stored in `config.yaml`.
         config: The same config as typed records.
         experiment: What all settings share.
+        training_experiment: The same, in the world where the learners collect their trials.
         assumed: The world or the environment that agents assume, or None if it is the real one.
         components: The untrained components, by config group and name.
         given_trials: The contents of `train.data`, if it is set.
@@ -35,6 +36,7 @@ class RunPlan:
     values: dict[str, Any]
     config: RunConfig
     experiment: cy.Experiment
+    training_experiment: cy.Experiment
     assumed: Any
     components: dict[str, dict[str, Any]]
     given_trials: cy.Trials | None
@@ -55,9 +57,14 @@ class RunPlan:
         mpc = replace(self.config.mpc, horizon=label.horizon) if self.config.mpc and label.horizon else cy.MPC()
         return cy.Agent(**self.get_components(label) | replacements, assumed=self.assumed, mpc=mpc)
 
-    def create_known(self, sigma: float = 0.1) -> Problem:
-        """Returns the problem as agents assume it."""
-        problem = self.experiment.create_problem(sigma)
+    @property
+    def has_shift(self) -> bool:
+        """Whether the learners train in another world than the one that they are tested in."""
+        return (self.config.train.world, self.config.train.randomize) != (self.config.world, self.config.randomize)
+
+    def create_known(self, sigma: float = 0.1, experiment: cy.Experiment | None = None) -> Problem:
+        """Returns the problem of `experiment`, by default the test's, as agents assume it."""
+        problem = (experiment or self.experiment).create_problem(sigma)
         return problem if self.assumed is None else problem.assume(self.assumed)
 
     def limit_launches(self, launch_count: int) -> cy.Experiment:
@@ -71,7 +78,8 @@ class RunPlan:
 def build_plan(values: dict[str, Any], config_directories: Sequence[Path]) -> RunPlan:
     """Parses a resolved config and instantiates its components. It trains and compiles nothing."""
     config = parse_config(values)
-    experiment, assumed = build_experiment(config, values), build_assumed(config)
+    experiment = build_experiment(config, values)
+    training_experiment, assumed = build_training_experiment(config, experiment), build_assumed(config, experiment)
     components = {
         group: {
             name: _load_choice(group, name, body, config_directories, experiment)
@@ -79,10 +87,12 @@ def build_plan(values: dict[str, Any], config_directories: Sequence[Path]) -> Ru
         }
         for group in COMPONENT_GROUPS
     }
-    given_trials = None if config.train.data is None else cy.load_trials(config.train.data, experiment)
+    given_trials = None if config.train.data is None else cy.load_trials(config.train.data, training_experiment)
     trial_counts = _get_trial_counts(config, given_trials)
     labels = build_grid(config, components, trial_counts)
-    return RunPlan(values, config, experiment, assumed, components, given_trials, trial_counts, labels)
+    return RunPlan(
+        values, config, experiment, training_experiment, assumed, components, given_trials, trial_counts, labels
+    )
 
 
 def _load_choice(

@@ -34,6 +34,8 @@ def validate_plan(plan: RunPlan) -> None:
     if isinstance(problem, AdaptedProblem) and problem.can_render:
         render_state(problem.environment, problem.reset(jax.random.key(0)))
     should_trace = any(is_learner(item) for group in plan.components.values() for item in group.values())
+    if plan.has_shift and not should_trace:
+        raise cy.InputError("train.world and train.randomize apply only to a run that trains a component.")
     # Of the labels with the same components, the last has the longest horizon and the most trials.
     for label in {label[: len(COMPONENT_GROUPS)]: label for label in plan.labels}.values():
         try:

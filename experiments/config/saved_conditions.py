@@ -3,10 +3,11 @@
 Conditions are plain config values, so a new config section is stored and compared without a change here.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import courtyard as cy
+from courtyard.ball.task import get_task_kind
 from courtyard.decision.roles import is_filter, is_learner, resolve_estimator, resolve_model
 from courtyard.policies.baselines import NoActions
 from experiments.config.keys import flatten_config
@@ -35,24 +36,41 @@ def describe_conditions(plan: RunPlan, label: Label, group: str) -> dict[str, An
     return conditions
 
 
-def list_differences(plan: RunPlan, group: str) -> tuple[SettingDifference, ...] | None:
-    """Returns each setting that differs from the training of `group`=saved, or None if its checkpoint has no settings.
+def describe_training_conditions(plan: RunPlan, label: Label, group: str) -> dict[str, Any]:
+    """Returns `describe_conditions`, with the world in which this run trains."""
+    conditions, train = describe_conditions(plan, label, group), plan.values["train"]
+    if not plan.has_shift:
+        return conditions
+    assumed = conditions["assumed"] if plan.assumed else train["world"]
+    return conditions | {"world": train["world"], "randomize": train["randomize"], "assumed": assumed}
 
-    A key that only one side has, such as one that is newer than the checkpoint, is not compared.
-    """
-    saved = plan.components[group]["saved"]
-    if not saved.settings.keys() & {"task", "environment"}:
+
+def list_saved_differences(plan: RunPlan, group: str) -> tuple[SettingDifference, ...] | None:
+    """Returns each setting that differs from the training of `group`=saved, or None if they are unknown."""
+    settings = plan.components[group]["saved"].settings
+    if not settings.keys() & {"task", "environment"}:
         return None
-    stored, differences = _flatten_conditions(saved.settings), []
-    for label in plan.labels:
-        if getattr(label, group) == "saved":
-            for key, value in _flatten_conditions(describe_conditions(plan, label, group)).items():
-                difference = SettingDifference(key, stored.get(key, value), value)
-                is_inherited = key.startswith("assumed.") and (
-                    difference._replace(key=key.replace("assumed", "world", 1)) in differences
-                )
-                if difference.training_value != value and not is_inherited and difference not in differences:
-                    differences.append(difference)
+    return list_differences(plan, group, settings, [label for label in plan.labels if getattr(label, group) == "saved"])
+
+
+def list_differences(
+    plan: RunPlan, group: str, training_conditions: Mapping[str, Any], labels: Sequence[Label]
+) -> tuple[SettingDifference, ...]:
+    """Returns each setting of `labels` that differs from the conditions under which their `group` was trained.
+
+    A key that only one side has, such as one that is newer than a checkpoint, is not compared.
+    """
+    stored, differences = _flatten_conditions(training_conditions), []
+    for label in labels:
+        for key, value in _flatten_conditions(describe_conditions(plan, label, group)).items():
+            # Nothing was randomized in a checkpoint that is older than those keys.
+            training_value = stored.get(key, None if key.startswith("randomize.") else value)
+            difference = SettingDifference(key, training_value, value)
+            is_inherited = key.startswith("assumed.") and (
+                difference._replace(key=key.replace("assumed", "world", 1)) in differences
+            )
+            if training_value != value and not is_inherited and difference not in differences:
+                differences.append(difference)
     return tuple(differences)
 
 
@@ -130,7 +148,7 @@ def _flatten_conditions(conditions: Mapping[str, Any]) -> dict[str, Any]:
         sections["estimator"] = policy_input["estimator"]
     values = {"noise.sigma": conditions["sigma"]} if "sigma" in conditions else {}
     if "task" in sections:
-        values["task_kind"] = "nudge" if "nudge_step" in sections["task"] else "control"
+        values["task_kind"] = get_task_kind(sections["task"])
     for name, section in sections.items():
         if len(section) == 1 and all(isinstance(body, dict) for body in section.values()):
             (values[name],) = section

@@ -18,6 +18,8 @@ from pydantic import (
 
 import courtyard as cy
 from courtyard._internal import validation
+from courtyard.ball.randomize import validate_randomize
+from courtyard.ball.task import TASK_TYPES, AnyTask, get_task_kind
 from courtyard.ball.world import validate_world
 from courtyard.decision.mpc import MAX_HORIZON
 from courtyard.errors import ArgumentError
@@ -41,6 +43,14 @@ def _require_integers(low: int, high: int) -> BeforeValidator:
     return _require_list(_require_integer(low, high).func)  # type: ignore[arg-type]
 
 
+def _parse_world(name: str, values: Any) -> cy.World | None:
+    return None if values is None else validate_world(_build_record(cy.World, values, f"{name}."), name)
+
+
+def _parse_randomize(name: str, values: Any) -> cy.Randomize | None:
+    return None if values is None else validate_randomize(name, _build_record(cy.Randomize, values, f"{name}."))
+
+
 class NoiseConfig(Section):
     """The `noise.*` keys."""
 
@@ -55,6 +65,8 @@ class TrainConfig(Section):
     seed: Annotated[tuple[int, ...], _require_integers(0, validation.MAX_SEED)]
     rounds: Annotated[int, _require_integer(1, 1000)]
     data: Annotated[str, BeforeValidator(str)] | None
+    world: Annotated[InstanceOf[cy.World] | None, BeforeValidator(partial(_parse_world, "train.world"))]
+    randomize: Annotated[InstanceOf[cy.Randomize] | None, BeforeValidator(partial(_parse_randomize, "train.randomize"))]
 
 
 class BaselinesConfig(Section):
@@ -88,9 +100,10 @@ class RunConfig(Section):
     noise: NoiseConfig
     environment: dict[str, Any]
     sensor: dict[str, Any] | None
-    world: InstanceOf[cy.World] | None
+    world: Annotated[InstanceOf[cy.World] | None, BeforeValidator(partial(_parse_world, "world"))]
+    randomize: Annotated[InstanceOf[cy.Randomize] | None, BeforeValidator(partial(_parse_randomize, "randomize"))]
     assumed: Any  # a `World`, or the options in which the assumed environment differs
-    task: InstanceOf[cy.Task] | InstanceOf[cy.ControlTask] | None
+    task: InstanceOf[cy.Task] | InstanceOf[cy.ControlTask] | InstanceOf[cy.GolfTask] | None
     train: TrainConfig
     baselines: BaselinesConfig
     diagnosis: DiagnosisConfig
@@ -110,22 +123,19 @@ class RunConfig(Section):
             raise ArgumentError("", list(choices), "one choice")
         return choices
 
-    @field_validator("world", "assumed", mode="before")
+    @field_validator("assumed", mode="before")
     @classmethod
-    def _parse_world(cls, values: Any, info: ValidationInfo) -> Any:
-        if COURTYARD not in info.data.get("environment", ()):
-            return values
-        return validate_world(cy.World(**values), str(info.field_name))
+    def _parse_assumed(cls, values: Any, info: ValidationInfo) -> Any:
+        return _parse_world("assumed", values) if COURTYARD in info.data.get("environment", ()) else values
 
     @field_validator("task", mode="before")
     @classmethod
-    def _parse_task(cls, values: dict[str, Any] | None) -> cy.Task | cy.ControlTask | None:
+    def _parse_task(cls, values: dict[str, Any] | None) -> AnyTask | None:
         if values is None:
             return None
         fields = {key: value for key, value in values.items() if key != "name"}
         fields["launcher"] = _build_record(cy.Launcher, values.get("launcher"), "task.launcher.")
-        task_type: Any = cy.Task if "nudge_step" in fields else cy.ControlTask
-        return _build_record(task_type, fields, "task.")
+        return _build_record(TASK_TYPES[get_task_kind(fields)], fields, "task.")
 
     @field_validator("mpc", mode="before")
     @classmethod
@@ -135,10 +145,11 @@ class RunConfig(Section):
     @model_validator(mode="before")
     @classmethod
     def _validate_control_keys(cls, values: dict[str, Any]) -> dict[str, Any]:
-        is_control = "nudge_step" not in (values["task"] or ())
+        is_control = get_task_kind(values["task"] or ()) != "nudge"
         if COURTYARD not in values["environment"]:
-            for key in ("world", "task", "sensor"):
-                if values[key] is not None:
+            sections = values | {f"train.{name}": section for name, section in values["train"].items()}
+            for key in ("world", "randomize", "task", "sensor", "train.world", "train.randomize"):
+                if sections[key] is not None:
                     raise cy.InputError(f"{key} applies only to environment=courtyard.")
             if values["noise"]["sigma"] != 0:
                 raise cy.InputError("noise applies only to environment=courtyard. Another one adds its own in observe.")
@@ -186,6 +197,10 @@ def _validate_problem_sections(values: Any) -> None:
             )
     for name in ("world", "assumed") if is_courtyard else ():
         _validate_keys(values[name], inspect.signature(cy.World).parameters, f"{name}.")
+    if is_courtyard:
+        _validate_keys(values["train"]["world"], inspect.signature(cy.World).parameters, "train.world.")
+        _validate_keys(values["randomize"], cy.Randomize._fields, "randomize.")
+        _validate_keys(values["train"]["randomize"], cy.Randomize._fields, "train.randomize.")
 
 
 def _validate_keys(values: Any, expected_keys: Collection[str], prefix: str) -> None:

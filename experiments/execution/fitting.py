@@ -27,27 +27,31 @@ def fit_learner(
     if spec.group == "planner":
         agent = plan.build_agent(spec.label, **trained, planner=NoActions())
         trials = _collect_random_trials(spec, run_directory) if spec.learner.uses_model else None
-        return cy.learn_policy(spec.learner, agent, plan.experiment, spec.trial_count, spec.sigma, seed, report, trials)
+        return cy.learn_policy(
+            spec.learner, agent, plan.training_experiment, spec.trial_count, spec.sigma, seed, report, trials
+        )
     if spec.depends_on_agent:
         agent = plan.build_agent(spec.label, **trained, model=cy.simulator)  # each round replaces the model
         return _fit_in_rounds(spec, agent, run_directory, losses, report)
     trials = _collect_random_trials(spec, run_directory)
     if plan.given_trials is not None:  # they carry their own σ
-        return cy.learn(spec.learner, trials, plan.assumed, plan.experiment, None, seed, report)
-    return learn.fit_learner(spec.learner, trials, plan.create_known(spec.sigma), seed, report)
+        return cy.learn(spec.learner, trials, plan.assumed, plan.training_experiment, None, seed, report)
+    return learn.fit_learner(
+        spec.learner, trials, plan.create_known(spec.sigma, plan.training_experiment), seed, report
+    )
 
 
 def _fit_in_rounds(
     spec: TrainingSpec, agent: cy.Agent, run_directory: RunDirectory, losses: LossHistory, report: Report
 ) -> cy.Trained:
-    last_round, saved_losses = load_last_round(run_directory, spec.title, spec.learner, spec.plan.experiment)
+    last_round, saved_losses = load_last_round(run_directory, spec.title, spec.learner, spec.plan.training_experiment)
     losses.append(saved_losses)
     if last_round is not None:
         print(f"Resuming {spec.title} after round {last_round.index + 1}.", flush=True)
     rounds = cy.learn_in_rounds(
         spec.learner,
         agent,
-        spec.plan.experiment,
+        spec.plan.training_experiment,
         trial_count=spec.trial_count,
         round_count=spec.plan.config.train.rounds,
         sigma=spec.sigma,
@@ -71,7 +75,7 @@ def _collect_random_trials(spec: TrainingSpec, run_directory: RunDirectory) -> c
         name = f"sigma{spec.sigma!r}" if plan.config.sensor else "random"
         stem = spec.title if spec.has_rounds else name + spec.seed_suffix
         max_nudge = plan.config.train.max_nudge
-        trials = cy.collect_trials(count, plan.experiment, spec.sigma, max_nudge, spec.label.train_seed)
+        trials = cy.collect_trials(count, plan.training_experiment, spec.sigma, max_nudge, spec.label.train_seed)
     if (path := run_directory.path / "trials" / f"{stem}.npz") not in run_directory.saved_trial_paths:
         cy.save_trials(path, trials)
         run_directory.saved_trial_paths.add(path)

@@ -38,4 +38,5 @@ def _describe_constants(plan: RunPlan) -> str:
         return f"the {'true' if plan.assumed is None else 'assumed'} environment"
     names = ("friction", "restitution", "wind")
     is_true = all(getattr(plan.config.assumed, name) == getattr(plan.config.world, name) for name in names)
-    return f"the {'true' if is_true else 'assumed'} friction, restitution and wind"
+    ranges = ", with only the ranges of those that are drawn" * bool(plan.experiment.randomize.ranges)
+    return f"the {'true' if is_true else 'assumed'} friction, restitution and wind{ranges}"

@@ -74,7 +74,7 @@ class RunDirectory:
             files.write_record(self.path, self._record)
 
     def record_training_differences(self, group: str, differences: tuple[SettingDifference, ...] | None) -> None:
-        """Records the settings that differ from the training of `group`=saved. None means that they are unknown."""
+        """Records the settings that differ from the training of `group`. None means that they are unknown."""
         entries = None if differences is None else [difference._asdict() for difference in differences]
         self._record.setdefault("training_differences", {})[group] = entries
         files.write_record(self.path, self._record)

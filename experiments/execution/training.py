@@ -7,7 +7,7 @@ from courtyard.decision.roles import is_learner
 from experiments.config.plan import RunPlan
 from experiments.config.records import Label, TrainingRecord
 from experiments.config.saved import SavedComponent
-from experiments.config.saved_conditions import list_differences
+from experiments.config.saved_conditions import describe_training_conditions, list_differences, list_saved_differences
 from experiments.execution.fitting import fit_learner
 from experiments.execution.given import list_given
 from experiments.execution.model_store import LossCurves, LossHistory, load_trained, save_trained
@@ -42,7 +42,7 @@ class Trainer:
                 title = "saved" if group == "model" else f"{group}-saved"
                 if title not in self._trained:
                     record = TrainingRecord(title, group, "saved", component.trials, component.train_seed, {}, {}, ())
-                    differences = list_differences(self._plan, group)
+                    differences = list_saved_differences(self._plan, group)
                     self._run_directory.record_training_differences(group, differences)
                     self._register(record._replace(differences=differences), component.trained, label.sigma)
             elif is_learner(component):
@@ -51,7 +51,10 @@ class Trainer:
                     stored = load_trained(self._run_directory, title, component, self._plan.experiment)
                     result, losses = stored or self._train(spec, trained)
                     record = TrainingRecord(title, group, spec.name, spec.trial_count, label.train_seed, losses, {}, ())
-                    self._register(record, result, spec.sigma)
+                    conditions = describe_training_conditions(self._plan, label, group)
+                    if differences := list_differences(self._plan, group, conditions, [label]):
+                        self._run_directory.record_training_differences(group, differences)
+                    self._register(record._replace(differences=differences), result, spec.sigma)
             else:
                 continue
             trained[group] = self._trained[title]
@@ -75,8 +78,10 @@ class Trainer:
 
     def _register(self, record: TrainingRecord, trained: cy.Trained, sigma: float) -> None:
         """Keeps a learned component and its record, with its quality on held-out trials if it is a model."""
-        for distribution, max_nudge in self._list_distributions().items() if record.group == "model" else ():
-            experiment, known = self._plan.experiment, self._plan.create_known(sigma)
+        for distribution, (experiment, max_nudge) in (
+            self._list_distributions().items() if record.group == "model" else ()
+        ):
+            known = self._plan.create_known(sigma, experiment)
             count = min(
                 HELD_OUT_TRIAL_COUNT, max(8, HELD_OUT_NUMBER_COUNT // (known.max_steps * known.state_layout.size))
             )
@@ -85,7 +90,10 @@ class Trainer:
                 record.metrics[distribution] = metrics
         self._trained[record.title], self.records[record.title] = trained, record
 
-    def _list_distributions(self) -> dict[str, float | None]:
-        """Returns the limit on random actions in each distribution of held-out trials; None is the task's own."""
-        max_nudge, limit = self._plan.config.train.max_nudge, self._plan.create_known().action_space.radius
-        return {"test": None} | ({} if max_nudge in (None, limit) else {"training": max_nudge})
+    def _list_distributions(self) -> dict[str, tuple[cy.Experiment, float | None]]:
+        """Returns the world and the limit on random actions of each set of held-out trials; None is the task's."""
+        plan, max_nudge = self._plan, self._plan.config.train.max_nudge
+        differs = plan.has_shift or max_nudge not in (None, plan.create_known().action_space.radius)
+        return {"test": (plan.experiment, None)} | (
+            {"training": (plan.training_experiment, max_nudge)} if differs else {}
+        )

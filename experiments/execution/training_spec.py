@@ -7,7 +7,7 @@ from courtyard.decision.roles import is_learner
 from experiments.config.components import get_options
 from experiments.config.plan import RunPlan
 from experiments.config.records import Label
-from experiments.config.saved_conditions import describe_conditions
+from experiments.config.saved_conditions import describe_training_conditions
 
 
 @dataclass(frozen=True)
@@ -80,5 +80,5 @@ class TrainingSpec:
             "trials": self.label.trials if self.depends_on_agent else self.trial_count,
             "train_seed": self.label.train_seed,
             "train": self.plan.values["train"],
-            **describe_conditions(self.plan, self.label._replace(sigma=self.sigma), self.group),
+            **describe_training_conditions(self.plan, self.label._replace(sigma=self.sigma), self.group),
         }

@@ -58,5 +58,6 @@ def draw_decisions(axes: Axes, scene: EpisodeScene, steps: np.ndarray) -> None:
 
 
 def format_outcome(scene: EpisodeScene) -> str:
-    """Say whether the episode docked, and after how many steps."""
-    return f"{'docked' if scene.success else 'not docked'} after {len(scene.actions)} steps"
+    """Say whether the episode succeeded, and after how many steps."""
+    outcome = "in the goal" if scene.task.schedule.has_ending else "docked"
+    return f"{'' if scene.success else 'not '}{outcome} after {len(scene.actions)} steps"

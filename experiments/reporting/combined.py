@@ -78,7 +78,7 @@ def _select_independent_options(table: pd.DataFrame, options: Sequence[str]) -> 
     runs = table.drop_duplicates(["run", *Label._fields])
     candidates = [option for option in options if option not in LABEL_OPTIONS] + ["launches"]
     selected: list[str] = []
-    for option in sorted(dict.fromkeys(candidates), key=lambda option: option.startswith("assumed.")):
+    for option in sorted(dict.fromkeys(candidates), key=lambda option: option.startswith(("assumed.", "train."))):
         if runs.astype(str).fillna("").groupby([*COMPONENT_GROUPS, *selected])[option].nunique().max() > 1:
             selected.append(option)
     return selected

@@ -10,7 +10,7 @@ import pandas as pd
 import courtyard as cy
 from courtyard.ball.nudge.baselines import Baselines
 from courtyard.evaluation.accumulator import Accumulator
-from courtyard.evaluation.diagnosis import ControlDiagnosis, Diagnosis
+from courtyard.evaluation.diagnosis import Diagnosis
 from courtyard.evaluation.evaluate import Result
 from experiments.config.records import Label, TrainingRecord
 from experiments.reporting import tables
@@ -35,7 +35,7 @@ class Measurements:
     experiment: cy.Experiment
     accumulator: Accumulator
     baselines: Baselines | Mapping[str, Result]
-    diagnosis: tuple[Sequence[Label], Diagnosis | ControlDiagnosis, int] | None
+    diagnosis: tuple[Sequence[Label], Diagnosis, int] | None
     training_records: Sequence[TrainingRecord] = ()
     assumptions: Sequence[str] = ()
 

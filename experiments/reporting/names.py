@@ -19,6 +19,7 @@ DISPLAY_NAMES = {
     "longer_horizon": "longer horizon",
     "true_state": "true state",
     "true_world": "true world",
+    "true_constants": "true constants",
     "real_miss": "real miss",
     "imagined_miss": "imagined miss",
     "real_return": "real return",

@@ -9,7 +9,7 @@ import pandas as pd
 from courtyard import economics
 from courtyard.ball.nudge.baselines import MAX_BASELINE_TRIALS, Baselines
 from courtyard.evaluation.accumulator import CLAIM_BINS, Accumulator
-from courtyard.evaluation.diagnosis import ControlDiagnosis, Diagnosis
+from courtyard.evaluation.diagnosis import Diagnosis
 from courtyard.evaluation.evaluate import Result
 from experiments.config.records import Label, TrainingRecord
 from experiments.reporting.objective import RETURN, SUCCESS, Objective
@@ -47,7 +47,7 @@ def build_calibration(labels: Sequence[Label], accumulator: Accumulator) -> pd.D
 
 
 def build_diagnosis(
-    labels: Sequence[Label], objective: Objective, diagnosis: Diagnosis | ControlDiagnosis, k: int, larger_k: int
+    labels: Sequence[Label], objective: Objective, diagnosis: Diagnosis, k: int, larger_k: int
 ) -> pd.DataFrame:
     """One row per setting and remedy. `changed` counts the launches whose outcome the remedy changed."""
     rows = []

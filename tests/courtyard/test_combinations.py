@@ -51,7 +51,8 @@ def check_combinations(world, model, estimators, planners, scores):
     [(accumulator, outcomes)] = cy.evaluate_chunks(settings, experiment)
     for index, setting in enumerate(settings):
         curve = accumulator.get_curve(index, experiment.budgets)
-        assert np.isfinite(np.array(curve)).all() and not curve.unimagined.any(), setting
+        assert np.isnan(curve.constants_coverage).all()  # no constant is drawn
+        assert np.isfinite(np.array(curve[:-1])).all() and not curve.unimagined.any(), setting
         assert np.isfinite(outcomes[index].tolist()).all(), setting
 
 

@@ -87,7 +87,7 @@ class Kalman(BallMethod, CallableFilter):
     ) -> Gaussian:
         """Predict one step, then condition on `reading`."""
         mean = advance_without_contacts(apply_impulse(carry[0], previous_action), known.world)
-        extra_variance = 0.0 if known.schedule.has_ending else self.control_noise**2
+        extra_variance = 0.0 if known.schedule.is_one_shot else self.control_noise**2
         return _update_with_measurement(mean, carry[1].predict(known.world, extra_variance), reading, known)
 
     def get_belief(self, carry: Gaussian, known: Courtyard, key: Key) -> Belief:

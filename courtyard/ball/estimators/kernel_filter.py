@@ -14,7 +14,6 @@ from courtyard._internal.arrays import Action, Key
 from courtyard._internal.distributions import resample_indices, sample_lattice_uniforms, sample_normals
 from courtyard._internal.rng import Mulberry, create_fast_stream
 from courtyard.ball.estimators.particle import MIN_SIGMA, compute_curtain_violation
-from courtyard.ball.physics import advance, apply_impulse
 from courtyard.ball.problem import Courtyard
 from courtyard.ball.sensor import Readings
 from courtyard.ball.shapes import States
@@ -27,19 +26,24 @@ EDGE_SOFTNESS = 0.7  # the width of the curtain's edge, in a kernel's standard d
 
 
 class KernelFilter(ParticleFilter):
-    """Follows the assumed world's `step` through walls and posts, and takes "not seen" as evidence."""
+    """Follows the assumed world's `step` through walls and posts, and takes "not seen" as evidence.
+
+    A particle also holds its own values of the constants that are drawn for each episode.
+    """
 
     def init(self, reading: Readings, known: Any, key: Key) -> States:
         """Draw particles from the launcher, and condition them on the first reading."""
         stream = create_fast_stream(key)
         particles = jax.vmap(known.task.launcher.compute_state, 1)(sample_lattice_uniforms(stream, self.particles, 4))
+        constants = jax.vmap(known.randomize.sample)(jax.random.split(key, self.particles))
+        particles = jax.vmap(known.randomize.append_constants)(particles, constants)
         return self._update_with_measurement(particles, reading, known, stream.skip(4))
 
     def update(self, carry: States, previous_action: Action, reading: Readings, known: Any, key: Key) -> States:
         """Step each particle, then condition on `reading`."""
         stream = create_fast_stream(key)
         jolt_noise = sample_normals(stream, 0, 2 * self.particles).reshape(-1, 2)
-        move = jax.vmap(lambda state, noise: advance(apply_impulse(state, previous_action), known.world, noise))
+        move = jax.vmap(lambda state, noise: known.advance(state, previous_action, noise))
         return self._update_with_measurement(move(carry, jolt_noise), reading, known, stream.skip(4 * self.particles))
 
     def get_belief(self, carry: States, known: Any, key: Key) -> Belief:
@@ -51,7 +55,7 @@ class KernelFilter(ParticleFilter):
     ) -> States:
         mean, covariance = _compute_moments(particles, jnp.full(self.particles, 1 / self.particles))
         centres, kernel = mean + jnp.sqrt(1 - self.bandwidth**2) * (particles - mean), self.bandwidth**2 * covariance
-        sigma = jnp.maximum(known.sigma, MIN_SIGMA)
+        size, sigma = len(mean), jnp.maximum(known.sigma, MIN_SIGMA)
         innovations = jnp.where(reading.visible, reading.positions - centres[:, :2], 0)
         violations = compute_curtain_violation(centres[:, 0], reading.visible, known.world)
 
@@ -59,7 +63,7 @@ class KernelFilter(ParticleFilter):
         distances = _compute_squared_distances(innovations, kernel[:2, :2] + sigma**2 * jnp.eye(2))
         excess = jnp.maximum(1 - OUTLIER_THRESHOLD / jnp.maximum(distances.min(), 1), 0)
         unexplained = excess * (innovations[jnp.argmin(distances)] ** 2).sum() + violations.min() ** 2
-        kernel = kernel + unexplained * RECOVERY_COVARIANCE
+        kernel = kernel + unexplained * np.pad(RECOVERY_COVARIANCE, (0, size - 4))
 
         predicted = kernel[:2, :2] + sigma**2 * jnp.eye(2)
         gain = reading.visible * kernel[:, :2] @ _invert(predicted)
@@ -69,8 +73,8 @@ class KernelFilter(ParticleFilter):
         )
         centres = centres + innovations @ gain.T
         # A square root of each kernel's new covariance, in Joseph's form, which stays positive in float32.
-        scale = jnp.hstack([(jnp.eye(4) - gain @ jnp.eye(2, 4)) @ _factorise(kernel), sigma * gain])
-        noise = sample_normals(stream, 1, 6 * self.particles).reshape(-1, 6)
+        scale = jnp.hstack([(jnp.eye(size) - gain @ jnp.eye(2, size)) @ _factorise(kernel), sigma * gain])
+        noise = sample_normals(stream, 1, (size + 2) * self.particles).reshape(self.particles, -1)
         samples = centres[resample_indices(weights, stream, self.particles)] + noise @ scale.T
         mean, covariance = _compute_moments(centres, weights)
         return _match_moments(samples, mean, covariance + scale @ scale.T)
@@ -82,7 +86,8 @@ def _compute_moments(points: States, weights: Array) -> tuple[Array, Array]:
 
 
 def _factorise(covariance: Array) -> Array:
-    return jnp.linalg.cholesky(covariance * (1 + 1e-5 * jnp.eye(4)) + 1e-12 * jnp.eye(4))
+    identity = jnp.eye(len(covariance))
+    return jnp.linalg.cholesky(covariance * (1 + 1e-5 * identity) + 1e-12 * identity)
 
 
 def _match_moments(samples: States, mean: Array, covariance: Array) -> States:

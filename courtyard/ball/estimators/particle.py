@@ -51,7 +51,7 @@ class Particle(BallMethod, eqx.Module):
     def validate_support(self, known: Courtyard) -> None:
         """Refuse a task in which the posterior could be wrong."""
         super().validate_support(known)
-        if has_tracer(known) or not known.schedule.has_ending:
+        if has_tracer(known) or not known.schedule.is_one_shot:
             return
         advice, launcher = (
             "Use ParticleFilter (estimator=particle_filter), which has no such limit.",

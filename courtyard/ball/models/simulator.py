@@ -3,7 +3,7 @@
 import equinox as eqx
 
 from courtyard._internal.arrays import Action, Key
-from courtyard.ball.physics import advance, apply_impulse
+from courtyard.ball.physics import apply_impulse
 from courtyard.ball.problem import Courtyard
 from courtyard.ball.rollout import JoltNoise, sample_jolt_noise, simulate_ending, simulate_ending_fast
 from courtyard.ball.shapes import Position, State
@@ -14,9 +14,8 @@ class BallSimulator(eqx.Module):
 
     def __call__(self, state: State, nudge: Action, known: Courtyard, key: Key) -> Position:
         """Return the ending, under one draw of the jolts."""
-        return simulate_ending(
-            apply_impulse(state, nudge), known.world, self.sample_noise(known, key), known.task.horizon
-        )
+        ball, world = known.split_state(state)
+        return simulate_ending(apply_impulse(ball, nudge), world, self.sample_noise(known, key), known.task.horizon)
 
     def sample_noise(self, known: Courtyard, key: Key) -> JoltNoise:
         """Draw the jolts of one rollout, which all candidates of a search share."""
@@ -24,12 +23,13 @@ class BallSimulator(eqx.Module):
 
     def predict_in_bulk(self, state: State, nudge: Action, known: Courtyard, noise: JoltNoise) -> Position:
         """Return the same ending to rounding, with code that runs faster and takes longer to compile."""
-        return simulate_ending_fast(apply_impulse(state, nudge), known.world, noise, known.task.horizon)
+        ball, world = known.split_state(state)
+        return simulate_ending_fast(apply_impulse(ball, nudge), world, noise, known.task.horizon)
 
     def sample_next(self, state: State, action: Action, known: Courtyard, key: Key) -> State:
         """Return the state one step later."""
         noise = sample_jolt_noise(known.world, key, 1)
-        return advance(apply_impulse(state, action), known.world, None if noise is None else noise[0])
+        return known.advance(state, action, None if noise is None else noise[0])
 
 
 ball_simulator = BallSimulator()

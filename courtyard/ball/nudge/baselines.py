@@ -18,6 +18,7 @@ from courtyard.ball.nudge.evaluator import require_nudge_task
 from courtyard.ball.nudge.search import create_nudge_search
 from courtyard.ball.physics import apply_impulse
 from courtyard.ball.problem import Courtyard
+from courtyard.ball.randomize import apply_constants
 from courtyard.ball.rollout import simulate_ending
 from courtyard.estimators.true_state import true_state
 from courtyard.evaluation.evaluate import Setting, bind_settings
@@ -72,9 +73,10 @@ def trial_and_error(experiment: BaseExperiment) -> Baselines:
 
 @jit
 def _try_nudges(batch: stages.Batch, problem: Courtyard) -> tuple[Array, ...]:
-    world, task, batch_size = problem.world, problem.task, problem.rollout_batch_size // len(batch.launches.path)
+    task, batch_size = problem.task, problem.rollout_batch_size // len(batch.launches.path)
 
     def try_launch(launch: Launch, draws: AgentDraws) -> tuple[Array, ...]:
+        world = apply_constants(problem.world, launch.constants)
         noise = sample_coasting_noise(launch, world, task)
 
         def compute_real_miss(nudge: Action) -> Array:

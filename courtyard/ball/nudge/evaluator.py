@@ -41,6 +41,7 @@ class Measurement(NamedTuple):
     errors: dict[str, Any]
     model_steps: Array
     has_predictions: bool
+    constants: dict[str, Array]
 
     def compute_sums(self) -> dict[str, Any]:
         """Return the sums over launches at each budget, by name."""
@@ -52,6 +53,8 @@ class Measurement(NamedTuple):
         columns = dict(zip(execution.OUTCOME_COLUMNS, self.execution.totals.outcomes, strict=True))
         columns |= {"success": columns["success"] > 0, "covered": self.errors["coverage"]}
         columns |= {name: self.errors[name] for name in ("position_error", "velocity_error")}
+        if self.constants:
+            columns |= self.constants | {"constants_coverage": self.errors["constants_coverage"]}
         if not self.has_predictions:
             return columns | {"claimed": None, "imagined_miss": None}
         return columns if self.claims is None else columns | {"claimed": self.claims.outcomes[0]}
@@ -119,7 +122,8 @@ class NudgeEvaluator(Evaluator):
         """Measure the beliefs and the picks of the first `launch_count` launches."""
         run, batch, problem, known = self.transform, chunk.batch, agent.problem, agent.known
         budgets, model = frozenset(self.experiment.budgets), get_position_model(agent, beliefs)  # one static leaf
-        decoder = agent.observer if agent.observer.is_latent else Observer()  # all other estimators share their code
+        is_plain = not (agent.observer.is_latent or problem.has_drawn_constants)
+        decoder = Observer() if is_plain else agent.observer  # so that all plain estimators share their code
         errors = run(stages.measure_beliefs)(decoder, beliefs, batch, problem)
         index, executed = run(execution.execute_picks)(
             model, beliefs.mean, searches.traces, batch, problem, known, budgets, np.int32(launch_count)
@@ -129,7 +133,7 @@ class NudgeEvaluator(Evaluator):
             claims = run(execution.predict_claims)(
                 model, beliefs.samples, searches.traces.nudges, index, batch.draws.keys.claim, known, len(budgets)
             )
-        return Measurement(executed, claims, errors, searches.model_steps, model is not None)
+        return Measurement(executed, claims, errors, searches.model_steps, model is not None, batch.launches.constants)
 
     def dispatch(self, chunk: DrawnChunk, agent: BoundAgent, launch_count: int) -> Measurement:
         """Start all stages, and return the device arrays that `summarise` needs."""

@@ -138,7 +138,8 @@ def _simulate_scene(
     endings, imagined_path = jnp.full_like(nudges, jnp.inf), jnp.full_like(real_path, jnp.inf)
     if model:
         endings = jax.vmap(bind_model(model, get_rows(mean, None), known, draws.keys.claim))(nudges).mean(axis=1)
-    if model.is_physical(mean, known) if model else known.state_layout.matches(mean):
-        imagined_path = simulate_path(apply_impulse(mean, nudges[0]), known.world, None, task.horizon)
+    if model.is_physical(mean, known) if model else known.is_state(mean):
+        ball, world = known.split_state(mean)
+        imagined_path = simulate_path(apply_impulse(ball, nudges[0]), world, None, task.horizon)
     readings = problem.encode_readings(jax.vmap(problem.observe)(launch.path, launch.noise))
     return launch.path, encode_nan(readings), endings, imagined_path, real_path

@@ -66,8 +66,9 @@ def estimate_beliefs(observer: Observer, scorer: Scorer, batch: Batch, problem: 
     """Return the `Estimates` at the nudge."""
 
     def estimate(launch: Launch, draws: AgentDraws) -> Estimates:
-        carry = observer.start(jax.vmap(problem.observe)(launch.path, launch.noise), known, draws.keys.estimator)
-        belief = observer.get_belief(carry, Truth(launch.state, launch.noise), known, draws.keys.estimator)
+        informed = observer.reveal(launch.constants)
+        carry = informed.start(jax.vmap(problem.observe)(launch.path, launch.noise), known, draws.keys.estimator)
+        belief = informed.get_belief(carry, Truth(launch.state, launch.noise), known, draws.keys.estimator)
         return Estimates(belief, scorer.select_states(belief))
 
     return jax.vmap(estimate)(*batch)
@@ -75,9 +76,12 @@ def estimate_beliefs(observer: Observer, scorer: Scorer, batch: Batch, problem: 
 
 def measure_beliefs(observer: Observer, beliefs: Belief, batch: Batch, problem: Courtyard) -> dict[str, Any]:
     """Compare each belief with the truth."""
-    return jax.vmap(lambda belief, state: measure_belief(observer, belief, state, problem))(
-        beliefs, batch.launches.state
-    )
+
+    def measure(belief: Belief, launch: Launch) -> dict[str, Any]:
+        is_covered = observer.covers_constants(belief, launch.constants, problem)
+        return measure_belief(observer, belief, launch.state, problem) | {"constants_coverage": is_covered}
+
+    return jax.vmap(measure)(beliefs, batch.launches)
 
 
 def search_nudges(

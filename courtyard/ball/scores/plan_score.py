@@ -13,10 +13,12 @@ class PlanScore(BallMethod):
     """A score of the ball's positions along a plan."""
 
     def validate_support(self, known: Any) -> None:
-        """Refuse another environment, and the nudge task."""
+        """Refuse another environment, and a task with an ending."""
         super().validate_support(known)
         if known.schedule.has_ending:
-            raise ArgumentError("score", self, "a score of endings in the nudge task: miss, chance, cautious or return")
+            raise ArgumentError(
+                "score", self, "a score of endings in the nudge task and in golf: miss, chance, cautious or return"
+            )
 
     def get_positions(self, trajectories: Trajectories) -> Array:
         """Return the predicted positions, if the model has any."""

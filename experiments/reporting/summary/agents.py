@@ -86,6 +86,8 @@ def format_belief_errors(measurements: Measurements) -> str:
         "velocity\nerror (m/s)": [format_number(error, ".3f") for error in rows.velocity_error],
         "truth in 95 %\nregion (%)": rows.coverage.map(format_percent),
     }
+    if rows.constants_coverage.notna().any():
+        columns["constants in 95 %\nregion (%)"] = rows.constants_coverage.map(format_percent)
     title = f"Beliefs{measurements.curves.format_sigma(' at σ={}')}"
     return format_columns(title, columns, keep_empty=measurements.curves.is_courtyard) if len(rows) else ""
 

@@ -69,7 +69,7 @@ def format_training(measurements: Measurements) -> str:
             cost = "learned inside its model, on no further real trials"
         paragraphs.append(f"{name} {cost}. Given: {'; '.join(given) or 'no true state and no physical constant'}.")
     paragraphs += [_format_differences(record) for record in measurements.training_records if record.differences != ()]
-    return format_paragraphs(*paragraphs)
+    return format_paragraphs(*dict.fromkeys(paragraphs))
 
 
 def _format_differences(record: TrainingRecord) -> str:
@@ -79,4 +79,4 @@ def _format_differences(record: TrainingRecord) -> str:
         f"{key} was {json.dumps(training_value)} and is {json.dumps(run_value)} here"
         for key, training_value, run_value in record.differences
     )
-    return f"{record.group}=saved was trained with other settings: {'; '.join(phrases)}."
+    return f"{record.group}={record.name} was trained with other settings: {'; '.join(phrases)}."

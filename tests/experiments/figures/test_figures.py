@@ -95,7 +95,7 @@ def test_figures_of_a_control_task(plot_run):
     assert figures["success_vs_model_steps"].axes[0].lines[0].get_xdata().tolist() == [8, 16]
     assert [len(line.get_xdata()) for line in figures["plan_error"].axes[0].lines] == [2, 4]
     rows = [label.get_text() for label in figures["success"].axes[0].get_yticklabels()]
-    assert rows == ["kalman H=2", "kalman H=4", "baseline: nothing", "baseline: random"]
+    assert rows == ["kalman H=2", "kalman H=4", "baseline: nothing", "baseline: random", "baseline: feedback"]
     assert "not docked after 6 steps" in get_titles(figures["episode"])[0]
 
 

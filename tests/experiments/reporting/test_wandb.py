@@ -142,7 +142,7 @@ def test_control_task_reaches_the_summary_and_wandb(run_main, read_offline_run):
     assert run.read_table("charts/success_vs_model_steps_table").model_steps.tolist() == [8, 16]
     assert errors.plan_step.tolist() == [1, 2, 1, 2, 3, 4] and (errors.error > 0).all()
     np.testing.assert_allclose(run.read_table("charts/error_vs_plan_step_table").error, errors.error)
-    assert run.read_table("baselines").approach.tolist() == ["nothing", "random"]
+    assert run.read_table("baselines").approach.tolist() == ["nothing", "random", "feedback"]
 
 
 def test_similar_names_and_long_tables_stay_whole(old_run, read_offline_run):

@@ -1,0 +1,3 @@
+# The estimator of agent=pets in golf.
+defaults:
+  - /estimator/true_state@_here_

@@ -1,0 +1,3 @@
+# The model of agent=pets in golf.
+defaults:
+  - /model/ensemble@_here_
