@@ -135,7 +135,8 @@ class RunConfig(Section):
             return None
         fields = {key: value for key, value in values.items() if key != "name"}
         fields["launcher"] = _build_record(cy.Launcher, values.get("launcher"), "task.launcher.")
-        return _build_record(TASK_TYPES[get_task_kind(fields)], fields, "task.")
+        task_type: Any = TASK_TYPES[get_task_kind(fields)]
+        return _build_record(task_type, fields, "task.")
 
     @field_validator("mpc", mode="before")
     @classmethod
