@@ -49,7 +49,8 @@ def test_commands_are_valid_and_links_resolve(page, build_plan_for):
     for arguments in list_run_commands(page):
         if not any(argument.startswith("-") for argument in arguments):
             assert build_plan_for(*arguments, validate=False).labels
-    for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    for link in re.findall(r"\]\(([^)#:]+)[#)]", prose):
         assert (page.parent / link).exists(), link
 
 
