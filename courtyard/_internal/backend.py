@@ -21,6 +21,7 @@ class Tuning(NamedTuple):
     max_rollout_count: int  # the bound on a chunk's memory
     launches: int  # the default limit on the launches in a chunk
     workers: int  # chunks in flight per device
+    network_workers: int  # the same, for whole episodes that plan in a network
     use_sparse_collisions: (
         bool  # whether loops with a data-dependent length are cheap enough to resolve only actual contacts
     )
@@ -35,6 +36,7 @@ CPU = Tuning(
     max_rollout_count=4_000_000,
     launches=1_000,
     workers=2,
+    network_workers=1,  # two can occupy all of XLA's threads, and YNNPACK's memory then grows until they end
     use_sparse_collisions=True,
     precision=None,
     # The full vector width, and two options that compile sooner and run no slower.
@@ -52,6 +54,7 @@ GPU = Tuning(
     max_rollout_count=32_768_000,
     launches=64_000,
     workers=4,
+    network_workers=4,
     use_sparse_collisions=False,
     precision="highest",
     compiler_options={},

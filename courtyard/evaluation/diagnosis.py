@@ -149,7 +149,8 @@ def _measure_objectives(settings: Sequence[Setting], experiment: BaseExperiment)
         fetchers = [evaluator.measure_objective(chunk, agent) for agent in agents]
         return np.array([fetch(min(chunk_size, experiment.launches - first)) for fetch in fetchers])
 
-    objectives = np.hstack(list(map_chunks(measure_chunk, range(0, experiment.launches, chunk_size))))
+    chunks = map_chunks(measure_chunk, range(0, experiment.launches, chunk_size), evaluator.count_workers(agents))
+    objectives = np.hstack(list(chunks))
     return objectives[[list(distinct).index(key) for key in keys]]
 
 

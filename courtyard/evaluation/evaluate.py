@@ -86,8 +86,8 @@ def evaluate_chunks(settings: Sequence[Setting], experiment: BaseExperiment, sta
         start: The number of the first launch.
     """
     evaluator, agents = experiment.evaluator, bind_settings(settings, experiment)
-    chunk_size = evaluator.get_chunk_size(agents)
-    map_agents = map_from_both_ends if experiment.launches - start <= chunk_size else map
+    chunk_size, workers = evaluator.get_chunk_size(agents), evaluator.count_workers(agents)
+    map_agents = map_from_both_ends if workers > 1 and experiment.launches - start <= chunk_size else map
 
     def evaluate_chunk(first: int) -> Chunk:
         chunk = evaluator.draw_chunk(get_chunk_indices(first, chunk_size))
@@ -97,7 +97,7 @@ def evaluate_chunks(settings: Sequence[Setting], experiment: BaseExperiment, sta
         outcomes = np.stack([result.outcomes for result in results]) if results[1:] else results[0].outcomes[None]
         return Chunk(Accumulator.from_results(results, len(experiment.budgets)), outcomes)
 
-    return map_chunks(evaluate_chunk, range(start, experiment.launches, chunk_size))
+    return map_chunks(evaluate_chunk, range(start, experiment.launches, chunk_size), workers)
 
 
 def bind_settings(settings: Sequence[Setting], experiment: BaseExperiment) -> list[BoundAgent]:

@@ -55,6 +55,11 @@ class Evaluator:
         size = self.experiment.chunk or min(tuning.launches, max(MIN_CHUNK_SIZE, preferred))
         return max(1, min(size, self.experiment.launches, tuning.max_rollout_count // rollout_count, MAX_CHUNK_SIZE))
 
+    def count_workers(self, agents: Iterable[BoundAgent]) -> int:
+        """Return the number of chunks in flight on each device."""
+        has_network = any(agent.model and agent.model.width > 1 for agent in agents)
+        return get_tuning().network_workers if has_network else get_tuning().workers
+
     def count_rollouts(self, agent: BoundAgent) -> int:
         """Return the memory of one episode in simulator rollouts, with one candidate's rollouts in flight."""
         problem, width = agent.problem, agent.model.width if agent.model else 1

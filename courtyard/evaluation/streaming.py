@@ -7,17 +7,15 @@ from typing import Any
 import jax
 import jax.extend
 
-from courtyard._internal.backend import get_tuning
 
-
-def map_chunks[Result](function: Callable[[int], Result], starts: range) -> Iterator[Result]:
-    """Yield `map(function, starts)` in order, with a few chunks in flight on each device.
+def map_chunks[Result](function: Callable[[int], Result], starts: range, workers: int) -> Iterator[Result]:
+    """Yield `map(function, starts)` in order, with `workers` chunks in flight on each device.
 
     JAX's context managers are thread-local. Inside one, such as `jax.debug_nans`, the calling thread does all the work.
     """
     # The default device comes first as None, since naming it would compile everything a second time.
     devices = [jax.config.jax_default_device] if jax.config.jax_default_device else [None, *jax.local_devices()[1:]]
-    worker_count = get_tuning().workers * len(devices)
+    worker_count = workers * len(devices)
 
     def run_on_device(index: int, start: int) -> Result:
         with jax.default_device(devices[index % len(devices)]):

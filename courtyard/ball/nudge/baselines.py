@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array
 
 from courtyard._internal.arrays import Action
-from courtyard._internal.backend import jit
+from courtyard._internal.backend import get_tuning, jit
 from courtyard._internal.distributions import sample_disc
 from courtyard._internal.rng import AgentDraws
 from courtyard.agent import Agent
@@ -67,7 +67,7 @@ def trial_and_error(experiment: BaseExperiment) -> Baselines:
         batch = jit(stages.draw_batch)(experiment.draws, get_chunk_indices(first, chunk_size), problem)
         return jax.device_get(_try_nudges(batch, problem))
 
-    chunks = map_chunks(measure_chunk, range(0, experiment.launches, chunk_size))
+    chunks = map_chunks(measure_chunk, range(0, experiment.launches, chunk_size), get_tuning().workers)
     return Baselines(*(np.concatenate(columns)[: experiment.launches] for columns in zip(*chunks, strict=True)))
 
 

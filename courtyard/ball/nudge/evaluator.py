@@ -1,6 +1,6 @@
 """The evaluator of the nudge task. With one decision, every budget can be read from one trace of the planner."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
-from courtyard._internal.backend import jit
+from courtyard._internal.backend import get_tuning, jit
 from courtyard.agent import BoundAgent
 from courtyard.ball.nudge import execution, stages
 from courtyard.ball.nudge.fixed_point import sum_exactly
@@ -70,6 +70,10 @@ class NudgeEvaluator(Evaluator):
 
     transform: Callable[..., Any] = jit
     shares_budgets: ClassVar[bool] = True
+
+    def count_workers(self, agents: Iterable[BoundAgent]) -> int:
+        """Its stages are short, so those of a network may overlap too."""
+        return get_tuning().workers
 
     def count_rollouts(self, agent: BoundAgent) -> int:
         """Return the memory of one launch, with one candidate's rollouts in flight."""

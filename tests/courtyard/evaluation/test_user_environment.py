@@ -1,5 +1,6 @@
 """Planning, measuring and diagnosing in an environment whose states and observations are pytrees."""
 
+import threading
 from dataclasses import replace
 
 import equinox as eqx
@@ -10,6 +11,7 @@ import pytest
 from scipy import stats
 
 import courtyard as cy
+from courtyard.evaluation.evaluator import Evaluator
 
 PLANNERS = {
     "shooting": cy.shooting,
@@ -133,3 +135,29 @@ class RampPolicy(eqx.Module):
 def test_a_recurrent_policy_keeps_its_carry_and_is_clipped(grid_experiment):
     trials = cy.collect_trials(2, grid_experiment, agent=cy.Agent(cy.true_state, None, RampPolicy()))
     assert trials.actions[:, :, 0, 1].tolist() == [[0, 0.25, 0.5, 0.75, 1, 1, 1, 1]] * 2
+
+
+def test_episodes_that_plan_in_a_network_are_dispatched_by_one_thread(grid_agent, grid_experiment, monkeypatch):
+    """Two such executions at once make XLA's memory grow without bound on two cores."""
+
+    class Network(eqx.Module):
+        width = 8
+
+        def sample_next(self, state, action, known, key):
+            return state
+
+        def predict_reward(self, state, action, next_state, known):
+            return 0.0
+
+    threads, dispatch = set(), Evaluator.dispatch
+
+    def record_thread(*arguments):
+        threads.add(threading.get_ident())
+        return dispatch(*arguments)
+
+    monkeypatch.setattr(Evaluator, "dispatch", record_thread)
+    settings = [cy.Setting(replace(grid_agent, model=Network()), 0.0)] * 4
+    for launch_count in (2, 8):
+        threads.clear()
+        list(cy.evaluate_chunks(settings, replace(grid_experiment, launches=launch_count, chunk=2)))
+        assert len(threads) == 1
