@@ -4,7 +4,7 @@
 defaults:
   - override /estimator: pets/${task_kind}
   - override /model: pets/${task_kind}
-  - override /planner: best/${task_kind}
+  - override /planner: pets/${task_kind}
   - override /score: pets/${task_kind}
 
 train:

@@ -1,3 +1,3 @@
 # The score of agent=pets in golf.
 defaults:
-  - /score/best/golf@_here_
+  - /score/miss@_here_

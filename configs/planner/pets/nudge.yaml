@@ -1,0 +1,3 @@
+# The planner of agent=pets in the nudge task.
+defaults:
+  - /planner/best/nudge@_here_
