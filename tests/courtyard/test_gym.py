@@ -174,5 +174,6 @@ def test_manuals_stable_baselines3_example_trains_and_pairs_launches(root):
 
     untrained = cy.evaluate(cy.Agent(cy.true_state, None, NoActions()), variables["experiment"]).outcomes["success"]
     assert list(variables["wins"]) == ["ours", "PPO", "SAC"]
-    for wins in variables["wins"].values():
-        assert wins.mean() > untrained.mean() + 0.05
+    assert {wins.shape for wins in variables["wins"].values()} == {untrained.shape}
+    for name in ("ours", "PPO"):  # as the manual says, SAC does not beat no nudge within these trials
+        assert variables["wins"][name].mean() > untrained.mean() + 0.05
