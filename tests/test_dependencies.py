@@ -27,7 +27,7 @@ def test_every_third_party_import_is_declared(root):
     modules = {*list_imported_modules(path) for path in paths} - {*sys.stdlib_module_names, *SOURCE_PACKAGES}
     assert {"jax", "yaml"} <= modules
 
-    distributions = metadata.packages_distributions()
+    distributions = {"mujoco_playground": ["playground"], **metadata.packages_distributions()}  # CI omits that extra
 
     def is_declared(module):
         requirements = project["dependencies"] + project["optional-dependencies"].get(EXTRAS_BY_MODULE.get(module), [])

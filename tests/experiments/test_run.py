@@ -30,6 +30,7 @@ def test_noise_sweep_runs_from_a_wheel(cli, wheel_directory, tmp_path):
 
     (directory,) = tmp_path.glob("outputs/*/*")
     results, outcomes = load_runs(directory), load_runs(directory, table="outcomes")
+    assert results.pop("constants_coverage").isna().all()  # no constant is drawn
     assert len(results) == 5 * 7 * 512 and np.isfinite(results.select_dtypes("number")).all(axis=None)
     two_readings = results.query("estimator == 'two_readings' and k == 128")
     assert (100 * two_readings.success).round(1).tolist()[:6] == [98.3, 91.7, 50, 23.3, 6.7, 0]
